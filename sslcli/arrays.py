@@ -1,0 +1,19 @@
+"""Names for the array types that pass between packages."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Rows: TypeAlias = Ints | slice
+
+UNLABELED = -1  # the class code of a row with no label
+
+
+def chunks(length: int, size: int) -> list[slice]:
+    """Cut range(length) into consecutive slices of at most `size`."""
+    size = max(1, size)
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

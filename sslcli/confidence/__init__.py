@@ -1,0 +1,1 @@
+"""Held-out scores and calibration, shared by every method."""

@@ -1,0 +1,1 @@
+"""From columns to float32 matrices."""

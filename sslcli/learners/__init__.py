@@ -1,0 +1,1 @@
+"""Methods that learn classes from features."""

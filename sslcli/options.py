@@ -1,0 +1,39 @@
+"""Options that several commands share. This module stays free of numerical libraries, for `--help`."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a text file. None means: take it from the file."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    no_header: bool = False
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """What the columns mean. These travel down a pipeline in the recipe."""
+
+    label: tuple[str, ...] = ()
+    prefix: tuple[str, ...] = ()
+    unlabeled: tuple[str, ...] = ()
+    case_sensitive: bool = False
+    id: str | None = None
+    features: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class LabelingOptions:
+    """What every labeling command does with its probabilities."""
+
+    min_confidence: float = 0.0
+    probabilities: bool = False
+    class_shares: str | None = None
+    keep_columns: bool = False

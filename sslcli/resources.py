@@ -1,0 +1,77 @@
+"""The machine's cores and memory."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController, threadpool_limits
+
+from sslcli.errors import SslError
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+_WORKER_PREFIX = "sslcli-worker"
+_thread_limits: list[int] = []
+
+
+def thread_count() -> int:
+    if _thread_limits:
+        return _thread_limits[-1]
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def limited_threads(count: int) -> Iterator[None]:
+    _thread_limits.append(count)
+    try:
+        with threadpool_limits(count):
+            yield
+    finally:
+        _thread_limits.pop()
+
+
+@cache
+def _native_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def parallel_map(work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    """Apply `work` on all cores, keeping the order. BLAS gets one thread each; nested calls run in line."""
+    items = list(items)
+    if len(items) < 2 or thread_count() == 1 or threading.current_thread().name.startswith(_WORKER_PREFIX):
+        return [work(item) for item in items]
+    pool = ThreadPoolExecutor(thread_count(), _WORKER_PREFIX)
+    try:
+        with _native_pools().limit(limits=1, user_api="blas"):
+            return list(pool.map(work, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def memory_limit() -> float:
+    """Bytes this process may use: the least of the machine's, the container's and `ulimit -v`."""
+    limits = [float("inf")]
+    if os.name == "posix":
+        import resource
+
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+        if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            limits.append(address_space)
+        with suppress(OSError, ValueError):
+            limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
+
+
+def require_memory(needed_bytes: float, work: str, way_out: str) -> None:
+    """Refuse work that cannot fit, before any of it is allocated."""
+    if needed_bytes > (limit := memory_limit()):
+        raise SslError(
+            f"{work} needs about {needed_bytes / 1e9:,.1f} GB of memory, and there are {limit / 1e9:,.1f} GB. "
+            + way_out
+        )

@@ -1,0 +1,1 @@
+"""Reading and writing tables, their labels and the columns we add."""

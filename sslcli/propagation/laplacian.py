@@ -1,0 +1,83 @@
+"""A graph made ready for solving: what all methods, folds and label columns can share."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from sslcli.arrays import Floats, Ints, Mask
+from sslcli.propagation.cells import find_cells
+from sslcli.propagation.solver import Convergence, Solver, degrees_of
+
+# Up to here a precise solve costs less than starting the program.
+PRECISE_ROWS = 10_000
+
+
+class Laplacian:
+    def __init__(self, weights: csr_array) -> None:
+        self.weights = weights
+        self.size: int = weights.shape[0]
+        self.degrees = degrees_of(weights)
+        self.convergence = Convergence()
+        self.dtype, self.tolerance = (np.float64, 1e-7) if self.size <= PRECISE_ROWS else (np.float32, 1e-3)
+        self._shifted: dict[tuple[float, type], Solver] = {}
+
+    @cached_property
+    def components(self) -> Ints:
+        # In a symmetric graph, strong components are the components, found without a transpose.
+        return connected_components(self.weights, connection="strong")[1]
+
+    @cached_property
+    def cells(self) -> Ints:
+        return find_cells(self.weights, int(np.clip(self.size // 50, 500, 2000)))
+
+    def reached_from(self, rows: Ints) -> Mask:
+        """The rows that a path joins to any of `rows`."""
+        return np.isin(self.components, self.components[rows], kind="table")
+
+    def shifted(self, shift: float, dtype: type | None = None) -> Solver:
+        """The solver for L + shift D."""
+        key = (shift, dtype or self.dtype)
+        if key not in self._shifted:
+            self._shifted[key] = self.grounded(shift * self.degrees, key[1])
+        return self._shifted[key]
+
+    def grounded(self, ground: Floats, dtype: type) -> Solver:
+        """The solver for L + diag(ground)."""
+        return Solver(self.weights, ground, self.cells, dtype, self.convergence)
+
+    def extend(self, rows: Ints, values: Floats, weights: csr_array | None = None) -> Floats:
+        """Fix `values` at `rows`, and make every other row they reach the weighted mean of its neighbors.
+
+        `weights` may give the same edges other weights.
+        """
+        weights = self.weights if weights is None else weights
+        free_mask = self.reached_from(rows)
+        free_mask[rows] = False
+        free = np.flatnonzero(free_mask)
+        extended = np.zeros((self.size, values.shape[1]), self.dtype)
+        extended[rows] = values
+        if len(free):
+            from_free = weights[free]
+            to_fixed = from_free[:, rows]
+            ground = degrees_of(to_fixed)
+            solver = Solver(from_free[:, free], ground, self.cells[free], self.dtype, self.convergence)
+            extended[free] = solver.solve(to_fixed @ values.astype(self.dtype), self.tolerance)
+        return extended
+
+    def respond_centered(self, rows: Ints, sources: Floats) -> Floats:
+        """Solve L U = B for sources that sum to zero in each component, whose mean of U by degree is zero."""
+        full = np.zeros((self.size, sources.shape[1]), self.dtype)
+        full[rows] = sources
+        solution = self.shifted(0).solve(full, self.tolerance)
+        solution -= self.component_means(slice(None), solution, self.degrees)[self.components]
+        return solution
+
+    def component_means(self, rows: Ints | slice, values: Floats, weights: Floats) -> Floats:
+        """For each component, the weighted mean of `values` over those of `rows` that lie in it."""
+        components = self.components[rows]
+        shape = (int(self.components.max()) + 1, len(components))
+        pooling = csr_array((weights.astype(values.dtype), (components, np.arange(shape[1]))), shape=shape)
+        totals = np.bincount(components, weights, shape[0])
+        return (pooling @ values / np.where(totals > 0, totals, 1)[:, None]).astype(values.dtype)

@@ -1,0 +1,68 @@
+"""What happens around every builder: the metric, and rows that are copies of each other."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sslcli.arrays import Floats, Ints
+from sslcli.errors import UsageError, nearest_hint
+from sslcli.graphs.edges import either_way
+from sslcli.graphs.graph import Graph
+from sslcli.graphs.space import Space
+from sslcli.neighbors.duplicates import distinct_rows
+
+METRICS = ("euclidean", "cosine")
+
+
+def build_graph(
+    points: Floats,
+    builder: Callable[..., Graph],
+    settings: Mapping[str, Any],
+    *,
+    origin: Floats | None = None,
+    metric: str = "euclidean",
+    exact: bool = False,
+    seed: int = 0,
+) -> Graph:
+    """Run `builder(space, **settings)` on the distinct rows, and return a graph over all rows.
+
+    The cosine metric measures angles about `origin`, as distances between unit vectors.
+    """
+    if metric not in METRICS:
+        raise UsageError(f"--metric is euclidean or cosine, not {metric!r}.{nearest_hint(metric, METRICS)}")
+    if metric == "cosine":
+        points = _directions(points, origin)
+    first, inverse = distinct_rows(points)
+    copies = len(points) - len(first)
+    space = Space(points[first] if copies else points, seed, exact)
+    graph = builder(space, **settings)
+    details = {"metric": metric, **space.search_details(), **graph.details, "duplicate_rows": copies}
+    return Graph(
+        _with_copies(graph.weights, first, inverse) if copies else graph.weights,
+        {name: value for name, value in details.items() if value is not None},
+    )
+
+
+def _directions(points: Floats, origin: Floats | None) -> Floats:
+    """Unit rows. A row at the origin has no direction: it gets a new axis, at right angles to all others."""
+    shifted = np.asarray(points if origin is None else points - origin, np.float32)
+    norms = np.sqrt(np.einsum("ij,ij->i", shifted, shifted, dtype=np.float64))
+    # Subtracting the origin from a row that lay on it leaves rounding noise, not always zero.
+    is_zero = norms <= (0 if origin is None else 1e-6 * np.linalg.norm(origin))
+    units = np.zeros(shifted.shape, np.float32)
+    np.divide(shifted, norms[:, None], out=units, where=~is_zero[:, None])
+    return np.column_stack([units, is_zero]) if is_zero.any() else units
+
+
+def _with_copies(weights: csr_array, first: Ints, inverse: Ints) -> csr_array:
+    """Tie each copy to its first occurrence, as strongly as that row is tied to all its neighbors."""
+    shape = (len(inverse), len(inverse))
+    first = first.astype(np.int32)
+    counts = np.zeros(len(inverse) + 1, np.int32)
+    counts[first + 1] = np.diff(weights.indptr)
+    spread = csr_array((weights.data, first[weights.indices], counts.cumsum(dtype=np.int32)), shape=shape)
+    copies = np.flatnonzero(first[inverse] != np.arange(len(inverse))).astype(np.int32)
+    strengths = np.maximum(weights.sum(axis=1), 1, dtype=np.float32)[inverse[copies]]
+    return spread + either_way(csr_array((strengths, (copies, first[inverse[copies]])), shape=shape))

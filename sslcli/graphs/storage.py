@@ -1,0 +1,163 @@
+"""A graph stored in its table: two list columns, and a description in the metadata."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from sslcli.arrays import Floats, Ints, chunks
+from sslcli.errors import SslError
+from sslcli.graphs.graph import Graph
+from sslcli.resources import parallel_map
+
+NEIGHBORS_COLUMN = "ssl_neighbors"
+WEIGHTS_COLUMN = "ssl_weights"
+GRAPH_COLUMNS = (NEIGHBORS_COLUMN, WEIGHTS_COLUMN)
+METADATA_KEY = b"sslcli.graph"
+FORMAT_VERSION = 1
+
+_REBUILD = "Run `ssl build-graph` again."
+
+
+@dataclass(frozen=True)
+class GraphInfo:
+    """How a stored graph was made, and from what."""
+
+    method: str
+    settings: dict[str, Any]
+    columns: tuple[str, ...]  # the feature columns
+    fingerprint: str  # of those columns' cells
+    rows: int
+    details: dict[str, Any] = field(default_factory=dict)
+    label_fingerprint: str | None = None  # of the labels, where the builder used them
+
+
+_FIELD_TYPES: dict[str, Any] = {
+    "method": str,
+    "settings": dict,
+    "columns": list,
+    "fingerprint": str,
+    "rows": int,
+    "details": dict,
+    "label_fingerprint": str | None,
+}
+
+
+def attach_graph(data: pa.Table, graph: Graph, info: GraphInfo) -> pa.Table:
+    """The table with this graph, in place of any it had."""
+    data, matrix = without_graph(data), graph.weights
+    starts = pa.array(np.asarray(matrix.indptr, np.int32))
+    lists = (np.asarray(matrix.indices, np.int32), np.asarray(matrix.data, np.float32))
+    for column, values in zip(GRAPH_COLUMNS, lists, strict=True):
+        data = data.append_column(column, pa.ListArray.from_arrays(starts, pa.array(values)))
+    description = json.dumps({"version": FORMAT_VERSION, **asdict(info)}, sort_keys=True)
+    return data.replace_schema_metadata({**(data.schema.metadata or {}), METADATA_KEY: description})
+
+
+def without_graph(data: pa.Table) -> pa.Table:
+    metadata = {key: value for key, value in (data.schema.metadata or {}).items() if key != METADATA_KEY}
+    data = data.drop_columns([column for column in GRAPH_COLUMNS if column in data.column_names])
+    return data.replace_schema_metadata(metadata or None)
+
+
+def stored_info(data: pa.Table, name: str = "the table") -> GraphInfo | None:
+    """The description of the table's graph, or None where it has none."""
+    if (description := (data.schema.metadata or {}).get(METADATA_KEY)) is None:
+        return None
+    try:
+        stored = json.loads(description)
+        if (version := stored["version"]) > FORMAT_VERSION:
+            raise SslError(
+                f"The graph in {name} has format {version}, and this ssl reads format {FORMAT_VERSION}. "
+                "Upgrade sslcli, or run `ssl build-graph` again."
+            )
+        values = {each.name: stored[each.name] for each in fields(GraphInfo)}
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(name, "its description cannot be read") from error
+    if not all(isinstance(values[key], kind) for key, kind in _FIELD_TYPES.items()):
+        raise _damaged(name, "its description cannot be read")
+    return GraphInfo(**{**values, "columns": tuple(map(str, values["columns"]))})
+
+
+def stored_graph(data: pa.Table, name: str) -> Graph:
+    """The table's graph, checked to be one. Whether it fits the features is for the fingerprint to say."""
+    info = stored_info(data, name)
+    missing = [column for column in GRAPH_COLUMNS if column not in data.column_names]
+    if info is None and missing:
+        raise SslError(
+            f"There is no graph in {name}. Make one with `ssl build-graph TABLE -o graph.parquet`."
+        )
+    if info is None:
+        raise _damaged(name, "its description is gone, as happens when another program saves the file")
+    if missing:
+        raise _damaged(name, f"the column {missing[0]!r} is gone")
+    if data.num_rows != info.rows:
+        raise SslError(
+            f"The graph in {name} was built on {info.rows:,} rows, and there are now {data.num_rows:,}. "
+            + _REBUILD
+        )
+    matrix = _matrix(data, name)
+    if not _is_symmetric(matrix):
+        row, other = (int(positions[0]) + 1 for positions in (matrix != matrix.T).nonzero())
+        raise _damaged(name, f"rows {row:,} and {other:,} disagree about their link, as after re-sorting")
+    return Graph(matrix, info.details)
+
+
+def _matrix(data: pa.Table, name: str) -> csr_array:
+    counts, targets = _lists(data, NEIGHBORS_COLUMN, name)
+    weight_counts, weights = _lists(data, WEIGHTS_COLUMN, name)
+    if len(uneven := np.flatnonzero(counts != weight_counts)):
+        raise _damaged(name, f"row {uneven[0] + 1:,} does not have one weight for each neighbor")
+    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
+    with np.errstate(over="ignore"):
+        weights = weights.astype(np.float32, copy=False)
+    for faults, fault in (
+        ((targets < 0) | (targets >= len(counts)), "a neighbor outside the table"),
+        (~((weights >= 0) & (weights < np.inf)), "a weight that is negative or not a finite number"),
+        (targets == np.arange(len(counts), dtype=np.int32).repeat(counts), "a link to itself"),
+    ):
+        if faults.any():
+            raise _damaged(name, f"row {np.searchsorted(starts, faults.argmax(), 'right'):,} has {fault}")
+    matrix = csr_array((weights, targets.astype(np.int32, copy=False), starts), shape=(len(counts),) * 2)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _lists(data: pa.Table, column: str, name: str) -> tuple[Ints, Any]:
+    """The lengths of a column's lists, and a writable copy of their values."""
+    kind = data.schema.field(column).type
+    is_value = pa.types.is_integer if column == NEIGHBORS_COLUMN else pa.types.is_floating
+    if not ((pa.types.is_list(kind) or pa.types.is_large_list(kind)) and is_value(kind.value_type)):
+        raise _damaged(name, f"the column {column!r} holds {kind}")
+    counts, values = [np.empty(0, np.int32)], [np.empty(0, np.int8)]
+    for lists in data[column].chunks:
+        flat = lists.flatten()
+        if lists.null_count or flat.null_count:
+            raise _damaged(name, f"the column {column!r} has gaps")
+        counts.append(np.diff(lists.offsets.to_numpy()))
+        values.append(flat.to_numpy())
+    return np.concatenate(counts), np.concatenate(values)
+
+
+def _is_symmetric(matrix: csr_array) -> bool:
+    """Freivalds' test, x'Wy = y'Wx, exact in integers modulo 2^64 and far quicker than transposing."""
+    x, y = np.random.default_rng(0).integers(1 << 32, size=(2, matrix.shape[0]), dtype=np.uint32)
+    pairs = np.column_stack([x, y])
+
+    def imbalance(rows: slice) -> int:
+        starts = matrix.indptr[rows.start : rows.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        own = pairs[rows].astype(np.uint64).repeat(np.diff(starts), axis=0)
+        other = pairs.take(matrix.indices[entries], axis=0)
+        weights: Floats = matrix.data[entries]
+        return int(((own[:, 0] * other[:, 1] - own[:, 1] * other[:, 0]) * weights.view(np.uint32)).sum())
+
+    return sum(parallel_map(imbalance, chunks(matrix.shape[0], 8192))) % (1 << 64) == 0
+
+
+def _damaged(name: str, fault: str) -> SslError:
+    return SslError(f"The graph in {name} is damaged: {fault}. {_REBUILD}")

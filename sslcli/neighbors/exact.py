@@ -1,0 +1,56 @@
+"""Comparing queries with every point, and ranking candidates by their true distance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sslcli.arrays import Floats, Ints, chunks
+from sslcli.neighbors.distances import CACHED_VALUES, squared_norms
+from sslcli.neighbors.shortlist import Shortlist, nearest_offered
+from sslcli.resources import parallel_map
+
+
+class Neighbors(NamedTuple):
+    indices: Ints  # rows x k, int32
+    distances: Floats  # rows x k, float32, ascending
+    recall: float | None = None  # the share of true neighbors found in a sample; None for an exact search
+
+
+def scan(queries: Floats, points: Floats, k: int) -> Ints:
+    """The k nearest points of each query, with k at most the number of points."""
+    everything = np.arange(len(points), dtype=np.int32)
+    indices = np.empty((len(queries), k), np.int32)
+
+    def offer_all(shortlist: Shortlist, held: Ints) -> None:
+        shortlist.offer(np.arange(len(held)), points, everything)
+
+    def scan_part(part: slice) -> None:
+        indices[part] = nearest_offered(queries[part], k, offer_all)
+
+    parallel_map(scan_part, chunks(len(queries), min(max(256, len(queries) // 16), 2048)))
+    return indices
+
+
+def rank(queries: Floats, points: Floats, candidates: Ints, k: int, own: Ints | None = None) -> Neighbors:
+    """Keep each query's k nearest candidates, other than its `own` index.
+
+    Distances come from differences, which lose nothing to cancellation.
+    """
+    indices = np.empty((len(queries), k), np.int32)
+    distances = np.empty((len(queries), k), np.float32)
+
+    def rank_part(part: slice) -> None:
+        batch, offered = queries[part], candidates[part]
+        squared = np.empty(offered.shape, np.float32)
+        for rows in chunks(len(batch), CACHED_VALUES // max(1, offered.shape[1] * points.shape[1])):
+            differences = points.take(offered[rows], axis=0)
+            differences -= batch[rows, None]
+            squared[rows] = squared_norms(differences)
+        if own is not None:
+            squared[offered == own[part, None]] = np.inf
+        keys = np.sort((squared.view(np.int32).astype(np.int64) << 32) | offered, axis=1)[:, :k]
+        indices[part] = keys & 0xFFFFFFFF
+        distances[part] = np.sqrt((keys >> 32).astype(np.int32).view(np.float32))
+
+    parallel_map(rank_part, chunks(len(queries), 4096))
+    return Neighbors(indices, distances)

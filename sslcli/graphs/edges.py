@@ -40,15 +40,16 @@ def require_room(edges: float, cause: str, way_out: str) -> None:
 def directed_lengths(neighbors: Neighbors) -> csr_array:
     """An edge from each row to each of its neighbors."""
     rows, k = neighbors.indices.shape
-    return lengths_from_lists(np.full(rows, k), neighbors.indices.flatten(), neighbors.distances.ravel())
-
-
-def lengths_from_lists(counts: Ints, targets: Ints, distances: Floats) -> csr_array:
-    """Edges from the first row to the first `counts[0]` targets, and so on. Reorders `targets` in place."""
-    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
-    lengths = csr_array((np.maximum(distances, _LEAST_LENGTH), targets, starts), shape=(len(counts),) * 2)
+    distances = np.maximum(neighbors.distances, _LEAST_LENGTH).ravel()
+    starts = np.arange(rows + 1, dtype=np.int32) * k
+    lengths = csr_array((distances, neighbors.indices.flatten(), starts), shape=(rows, rows))
     lengths.sort_indices()
     return lengths
+
+
+def lengths_of_pairs(rows: int, first: Ints, second: Ints, distances: Floats) -> csr_array:
+    """An edge both ways for each pair, listed once."""
+    return either_way(csr_array((np.maximum(distances, _LEAST_LENGTH), (first, second)), shape=(rows, rows)))
 
 
 def either_way(directed: csr_array) -> csr_array:

@@ -81,11 +81,6 @@ class Shortlist:
         self.indices[seen], self.squared[seen] = indices[best], squared[best]
         self._tighten(seen, self.squared[seen, -1])
 
-    def squared_distances(self, rows: Ints, points: Floats) -> Floats:
-        lifted = self._lifted[rows]
-        lifted[:, -2] = self._norms[rows]
-        return lifted @ lift_points(points, self._center).T
-
     def doubtful(self) -> Mask:
         """The queries that this precision cannot answer."""
         return self._limits <= 0

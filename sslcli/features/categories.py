@@ -1,0 +1,40 @@
+"""The levels of a category column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sslcli.arrays import Ints
+from sslcli.features.cells import Spellings, replace
+
+MAX_LEVELS = 500
+
+
+@dataclass(frozen=True)
+class Levels:
+    column: str
+    names: tuple[str, ...]  # the most common first; a gap is the level ""
+
+    def codes(self, cells: Spellings) -> Ints:
+        """Each row's level, or -1 for a rare or unseen one."""
+        known = pa.array(self.names, cells.names.type)
+        return (
+            pc.index_in(_canonical(cells.names), known).fill_null(-1).to_numpy().astype(np.int16)[cells.codes]
+        )
+
+
+def _canonical(names: pa.Array) -> pa.Array:
+    # A code survives a trip through a spreadsheet or a float column: 007, 7 and 7.0 are one level.
+    return replace(names, r"^0*(\d+)\.0+$|^0+(\d+)$", r"\1\2")
+
+
+def fit_levels(column: str, cells: Spellings) -> Levels:
+    merged = _canonical(cells.names).dictionary_encode()
+    counts = np.bincount(merged.indices.to_numpy(), cells.counts)
+    by_name = pc.sort_indices(merged.dictionary).to_numpy()
+    order = by_name[np.argsort(-counts[by_name], kind="stable")][:MAX_LEVELS]
+    # Among many levels, one that occurs once links no two rows.
+    order = order[: max(20, np.count_nonzero(counts > 1))]
+    return Levels(column, tuple(merged.dictionary.take(order).to_pylist()))

@@ -1,0 +1,109 @@
+"""Which columns are features, and of what kind."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from sslcli.arrays import Mask
+from sslcli.errors import SslError, UsageError
+from sslcli.features.cells import plain
+from sslcli.features.identifiers import COUNTER
+from sslcli.features.inference import Conventions, Examination, Finding
+from sslcli.features.reading import remember
+from sslcli.features.use import ColumnUse, Kind, folded
+from sslcli.options import ColumnOptions
+from sslcli.progress import step
+from sslcli.resources import parallel_map
+from sslcli.tables.columns import match_columns
+from sslcli.tables.table import Table
+
+__all__ = ["ColumnUse", "infer_columns"]
+
+
+def infer_columns(
+    table: Table, options: ColumnOptions, reserved: Collection[str], labeled: Sequence[Mask] = ()
+) -> tuple[ColumnUse, ...]:
+    """One use for each column outside `reserved`. `labeled` holds a mask for each label column."""
+    names = [name for name in table.data.column_names if name not in reserved]
+    forced = _forced_kinds(table, options)
+    excluded = _excluded(table, options, names)
+    examined = [name for name in names if name not in excluded]
+    columns = {name: plain(table.data.column(name)) for name in examined}
+    conventions = Conventions(table, list(columns.values()))
+    with step("Reading the columns", len(examined)) as advance:
+
+        def examine(name: str) -> Finding:
+            finding = Examination(name, columns[name], conventions).find(forced.get(name))
+            advance(1)
+            return finding
+
+        findings = dict(zip(examined, parallel_map(examine, examined), strict=True))
+
+    insisted = _exact_names(options.features)
+    typed = _exact_names(options.text + options.categorical + options.numeric)
+    for name, finding in findings.items():
+        if finding.use.kind == "unused":
+            excluded[name] = finding.use.reason
+        elif folded(name) in insisted:
+            continue
+        elif finding.objection and (folded(name) not in typed or finding.objection in ("empty", "constant")):
+            excluded[name] = finding.objection
+        elif any(_follows_labels(finding.filled, mask) for mask in labeled):
+            excluded[name] = "filled only where the label is"
+    if len(excluded) == len(names):
+        del excluded[_last_resort(table, excluded)]
+    remember(table, {found.use: found.values for name, found in findings.items() if name not in excluded})
+    return tuple(
+        ColumnUse(name, "unused", excluded[name]) if name in excluded else findings[name].use
+        for name in names
+    )
+
+
+def _exact_names(patterns: tuple[str, ...]) -> set[str]:
+    return {folded(name) for pattern in patterns for name in (pattern, *pattern.split(","))}
+
+
+def _forced_kinds(table: Table, options: ColumnOptions) -> dict[str, Kind]:
+    flags: dict[Kind, str] = {"text": "--text", "category": "--categorical", "number": "--numeric"}
+    forced: dict[str, Kind] = {}
+    for kind, patterns in zip(flags, (options.text, options.categorical, options.numeric), strict=True):
+        for name in match_columns(table, patterns, flags[kind]):
+            if forced.setdefault(name, kind) != kind:
+                raise UsageError(
+                    f"Column {name!r} is in both {flags[forced[name]]} and {flags[kind]}. Choose one."
+                )
+    return forced
+
+
+def _excluded(table: Table, options: ColumnOptions, names: list[str]) -> dict[str, str]:
+    wanted = set(match_columns(table, options.features, "--features") if options.features else names)
+    ignored = set(match_columns(table, options.ignore, "--ignore"))
+    return {
+        name: "named in --ignore" if name in ignored else "not in --features"
+        for name in names
+        if name in ignored or name not in wanted
+    }
+
+
+def _follows_labels(filled: Mask | None, labeled: Mask) -> bool:
+    unlabeled_count = len(labeled) - np.count_nonzero(labeled)
+    if filled is None or not 2 <= unlabeled_count < len(labeled):
+        return False
+    # A few rows may have been looked at and skipped.
+    return bool(np.count_nonzero(filled & ~labeled) <= 0.05 * min(np.count_nonzero(filled), unlabeled_count))
+
+
+def _last_resort(table: Table, excluded: dict[str, str]) -> str:
+    """With nothing else to go by, an evenly spaced x is a measurement, and distinct words are text."""
+    for suspicion in ("a different value", COUNTER):
+        candidates = [name for name, reason in excluded.items() if reason.startswith(suspicion)]
+        if len(candidates) == 1:
+            return candidates[0]
+    if not excluded:
+        raise SslError(f"{table.name} has no feature columns. Add columns that describe each row.")
+    listed = ", ".join(f"{name!r} ({reason})" for name, reason in list(excluded.items())[:4])
+    more = f" and {len(excluded) - 4} more" if len(excluded) > 4 else ""
+    raise SslError(
+        f"{table.name} has no usable feature: left out {listed}{more}.\n"
+        "Add columns that describe each row, or name one in --features to use it anyway."
+    )

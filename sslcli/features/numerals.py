@@ -1,0 +1,125 @@
+"""Numbers as people write them."""
+
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sslcli.arrays import Floats, Ints, Mask
+from sslcli.features.cells import floats, is_string, matches, replace
+
+_CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|brl|kr\.?|zł|kč|円|元)"
+_NUMBER = r"^[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:G\d\d)*(?:G\d{3})+)(?:D\d*)?|D\d+)(?:e[-+]?\d+)?$"
+_WITH_POINT = _NUMBER.replace("G", "[, '’_]").replace("D", r"\.")
+_WITH_COMMA = _NUMBER.replace("G", "[. '’_]").replace("D", ",")
+_DURATION = r"^(?P<days>-?\d+) days?,? \+?(?P<hours>\d+):(?P<minutes>\d\d):(?P<seconds>\d\d(?:\.\d+)?)$"
+_TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_PROBE_ROWS = 256
+
+
+def stored_numbers(column: pa.ChunkedArray, decimal: str) -> Floats | Ints | None:
+    """The quick way: a typed column, or strings that are all plain numbers. Gaps are NaN."""
+    if is_string(column):
+        column = _cast_strings(column, decimal)
+        if column is None:
+            return None
+    if pa.types.is_duration(column.type):
+        return column.cast(pa.int64()).to_numpy() / _TICKS[column.type.unit]
+    if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+        return None
+    values = column.to_numpy()
+    if values.dtype.kind == "f" and np.isinf(values).any():
+        return np.where(np.isinf(values), np.nan, values)
+    return values
+
+
+def _cast_strings(column: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
+    # A failing cast is slow, so the first rows choose the type to try.
+    head = column[:_PROBE_ROWS].to_pylist()
+    joined = "".join(filter(None, head))
+    if "x" in joined.lower():
+        return None  # Arrow would read a code such as 0x1F as an integer
+    types = [pa.int64()] if joined.replace("-", "").isdigit() else []
+    for target in types if decimal == "," else [*types, pa.float64()]:
+        with suppress(pa.ArrowInvalid):
+            _without_blanks(column[:_PROBE_ROWS]).cast(target)
+            return _without_blanks(column).cast(target)
+    return None
+
+
+def _without_blanks(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    lengths = pc.binary_length(column)
+    return pc.if_else(pc.equal(lengths, 0), None, column) if pc.min(lengths).as_py() == 0 else column
+
+
+class Numerals:
+    """Tidy strings, read with either decimal mark."""
+
+    def __init__(self, names: pa.Array, suffix: str = "") -> None:
+        self._names = names
+        self._percent = np.zeros(len(names), bool)
+        if suffix:
+            names = pc.utf8_rtrim_whitespace(replace(names, rf"\Q{suffix}\E$"))
+        if matches(names, r"[^\d.,]-|[^-\d.,]|.-$").any():
+            self._percent = matches(names, "%")
+            names = replace(names, "[−–]", "-")
+            names = replace(names, rf" ?(?:{_CURRENCY}|%) ?|^'|[.,]-$")
+            names = replace(names, r"^\( ?(.*\d) ?\)$", r"-\1")
+            names = replace(replace(names, r"^(.*\d) ?-$", r"-\1"), r"^([-+]) ", r"\1")
+        self._bare = names
+        self._point, self._comma = matches(names, _WITH_POINT), matches(names, _WITH_COMMA)
+
+    def evident_decimal(self) -> str | None:
+        """The mark of most cells that can be read in one way only."""
+        lead = int(self._point.sum()) - int(self._comma.sum())
+        return None if lead == 0 else "." if lead > 0 else ","
+
+    def ambiguous(self, marks: str) -> Mask:
+        return self._point & self._comma & matches(self._bare, f"[{marks}]")
+
+    def values(self, decimal: str) -> Floats:
+        """NaN where unreadable. A cell that can be read in one way only ignores `decimal`."""
+        comma = self._comma if decimal == "," else self._comma & ~self._point
+        digits = self._bare
+        if comma.any():
+            swapped = pc.replace_substring(pc.replace_substring(digits, ".", ""), ",", ".")
+            digits = pc.if_else(pa.array(comma), swapped, digits)
+        values = floats(replace(digits, r"[, '’_]|^\+"), self._point | self._comma)
+        values[self._percent] /= 100
+        if (durations := matches(self._names, _DURATION)).any():
+            parts = pc.extract_regex(self._names, _DURATION).flatten()
+            values[durations] = ([86400, 3600, 60, 1] @ np.array([floats(p, durations) for p in parts]))[
+                durations
+            ]
+        values[np.isinf(values)] = np.nan
+        return values
+
+
+def infinite(names: pa.Array) -> Mask:
+    return matches(names, r"^[-+−]?(?:inf|infinity|∞)$")
+
+
+def common_suffix(names: pa.Array) -> str:
+    """The unit, such as "kg", when it is the only one that follows the numbers."""
+    found = pc.extract_regex(names[:_PROBE_ROWS], r"^[-+−]?[\d.,]*\d ?(?P<unit>[\pL°][\pL°/]*[23]?)$")
+    units = found.flatten()[0].drop_null()
+    return units[0].as_py() if len(units) >= 3 and len(units.unique()) == 1 else ""
+
+
+def narrowed(values: Floats | Ints, offset: float, unit: float) -> Floats | Ints:
+    """The values in the least memory that holds their float32 form."""
+    if offset or unit != 1:
+        with np.errstate(over="ignore"):
+            values = (values.astype(np.float64) - offset) / unit
+    if values.dtype.itemsize <= 2 or not len(values):
+        return values
+    if values.dtype.kind == "f":
+        return np.clip(values, -1e30, 1e30).astype(np.float32, copy=False)
+    return values.astype(np.uint8) if values.min() >= 0 and values.max() < 256 else values.astype(np.float32)
+
+
+def float32_frame(low: float, high: float) -> tuple[float, float]:
+    """An offset and a unit that bring this range within float32's reach and precision."""
+    size, half_span = max(abs(low), abs(high)), high / 2 - low / 2
+    return (low if size > 500 * half_span else 0.0), (1.0 if size == 0 or 1e-12 < size < 1e25 else size / 1e6)

@@ -1,0 +1,182 @@
+"""The block of numbers, booleans, dates and categories. A vector column is such a block of its own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+
+from sslcli.arrays import Floats, Ints, Rows, chunks
+from sslcli.features.bins import bin_counts, indicators
+from sslcli.features.categories import Levels, fit_levels
+from sslcli.features.dates import DAY
+from sslcli.features.reading import Values
+from sslcli.features.reduction import Reduction, fit_reduction, sample_rows
+from sslcli.features.scaling import Scaling, fit_scaling
+from sslcli.features.use import ColumnUse
+from sslcli.progress import step
+from sslcli.resources import parallel_map
+
+MAX_UNREDUCED = 128
+MIN_DIMS = 60
+KEPT_VARIANCE = 0.85
+CATEGORY_WEIGHT = 1.0
+CYCLE_WEIGHT = 0.5
+_PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
+_SAMPLE_CELLS = 6_000_000
+_CHUNK_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Cycle:
+    """A date's place in the day, week or year, as a point on a circle."""
+
+    column: str
+    period: float
+
+    def apply(self, seconds: Floats) -> Floats:
+        angle = 2 * np.pi * (seconds % self.period) / self.period
+        return np.nan_to_num(CYCLE_WEIGHT * np.array([np.cos(angle), np.sin(angle)], np.float32))
+
+
+@dataclass(frozen=True)
+class TabularBlock:
+    scalars: tuple[ColumnUse, ...]  # numbers, booleans and dates, or one vector column
+    scaling: Scaling
+    cycles: tuple[Cycle, ...]
+    levels: tuple[Levels, ...]
+    kinds: dict[str, float]  # the variance from each kind, before any reduction
+    reduction: Reduction | None = None
+
+    @property
+    def width(self) -> int:
+        numbers = len(self.scaling.center) + len(self.scaling.gapped) + 2 * len(self.cycles)
+        return numbers + sum(len(levels.names) for levels in self.levels)
+
+    def origin(self) -> Floats:
+        zeros = np.zeros((1, self.width), np.float32)
+        scaled = self.scaling.apply(np.zeros((len(self.scaling.center), 1), np.float32))
+        zeros[0, : len(scaled)] = scaled[:, 0]
+        return (zeros if self.reduction is None else self.reduction.apply(zeros))[0]
+
+
+class TabularRows:
+    """A block applied to one table's columns."""
+
+    def __init__(self, block: TabularBlock, values: Mapping[str, Values], row_count: int) -> None:
+        self._block, self._values, self._row_count = block, values, row_count
+        self._codes = [levels.codes(values[levels.column]) for levels in block.levels]
+        self._sizes = np.array([len(levels.names) for levels in block.levels], np.int64)
+
+    def numbers(self, rows: Rows) -> Floats:
+        """(features, rows): scaled numbers, gap marks and cycles."""
+        scaled = self._block.scaling.apply(self._raw(rows))
+        circles = [cycle.apply(self._values[cycle.column][rows]) for cycle in self._block.cycles]
+        return np.vstack([scaled, *circles]) if circles else scaled
+
+    def one_hot(self, rows: Rows) -> csr_array:
+        codes = np.array([codes[rows] for codes in self._codes], np.int32)
+        return indicators(codes.reshape(len(self._codes), _count(rows)), self._sizes)
+
+    def _raw(self, rows: Rows) -> Floats:
+        return _gather(self._block.scalars, self._values, rows)
+
+    def unreduced(self, rows: Rows) -> Floats:
+        if not self._codes:
+            return self.numbers(rows).T
+        return np.hstack([self.numbers(rows).T, (self.one_hot(rows) * CATEGORY_WEIGHT).toarray()])
+
+    def dense(self) -> Floats:
+        if (reduction := self._block.reduction) is None:
+            return self.columnwise()
+        # As in Reduction.apply, float64 keeps equal rows equal.
+        components = reduction.components.astype(np.float64)
+        split, shift = len(components) - self._sizes.sum(), reduction.mean @ components
+
+        def project(rows: slice) -> Floats:
+            projected = self.numbers(rows).astype(np.float64).T @ components[:split] - shift
+            if self._codes:
+                projected += CATEGORY_WEIGHT * (self.one_hot(rows) @ components[split:])
+            return projected
+
+        return self._in_chunks(project, components.shape[1])
+
+    def columnwise(self) -> Floats:
+        return self._in_chunks(self.unreduced, self._block.width)
+
+    def counts(self) -> csr_array:
+        def count(rows: slice) -> csr_array:
+            return hstack([bin_counts(self._raw(rows), self._block.scaling.edges), self.one_hot(rows)], "csr")
+
+        return vstack(parallel_map(count, self._chunks() or [slice(0, 0)]), "csr")
+
+    def _chunks(self) -> list[slice]:
+        return chunks(self._row_count, min(16_384, max(256, _CHUNK_CELLS // self._block.width)))
+
+    def _in_chunks(self, work: Callable[[slice], Floats], width: int) -> Floats:
+        result = np.empty((self._row_count, width), np.float32)
+        with step("Scaling the columns", self._row_count) as advance:
+
+            def fill(rows: slice) -> None:
+                result[rows] = work(rows)
+                advance(_count(rows))
+
+            parallel_map(fill, self._chunks())
+        return result
+
+
+def _count(rows: Rows) -> int:
+    return rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+
+
+def _gather(scalars: tuple[ColumnUse, ...], values: Mapping[str, Values], rows: Rows) -> Floats:
+    if scalars and scalars[0].kind == "vector":
+        return values[scalars[0].name][rows].T.copy()
+    columns = np.empty((len(scalars), _count(rows)), np.float32)
+    for at, use in enumerate(scalars):
+        cells = values[use.name][rows]
+        columns[at] = cells - use.offset if use.kind == "date" else cells
+    return columns
+
+
+def fit_tabular(
+    uses: tuple[ColumnUse, ...], values: Mapping[str, Values], row_count: int, seed: int
+) -> TabularBlock:
+    scalars = tuple(use for use in uses if use.kind != "category")
+    owners = [use for use in scalars for _ in range(use.width or 1)]
+    rows = sample_rows(
+        row_count, min(50_000, max(2000, _SAMPLE_CELLS // (len(owners) + len(uses)) * 2)), seed
+    )
+    block = TabularBlock(
+        scalars,
+        fit_scaling(_gather(scalars, values, rows), [use.name.casefold() for use in owners]),
+        tuple(
+            cycle for use in uses if use.kind == "date" for cycle in _cycles(use.name, values[use.name], rows)
+        ),
+        tuple(fit_levels(use.name, values[use.name]) for use in uses if use.kind == "category"),
+        {},
+    )
+    applied = TabularRows(block, values, row_count)
+    numbers, one_hot = applied.numbers(rows), applied.one_hot(rows)
+    shares = one_hot.sum(axis=0, dtype=np.float64) / len(rows)
+    kinds = {"category": CATEGORY_WEIGHT**2 * float(shares @ (1 - shares))} if block.levels else {}
+    sources = [use.kind for use in owners] + [owners[at].kind for at in block.scaling.gapped]
+    for kind, variance in zip(sources + ["date"] * 2 * len(block.cycles), numbers.var(axis=1), strict=True):
+        kinds[kind] = kinds.get(kind, 0.0) + float(variance)
+    if block.width <= MAX_UNREDUCED:
+        return replace(block, kinds=kinds)
+
+    sample = numbers.T
+    if block.levels:
+        sample = hstack([csr_array(sample), one_hot * CATEGORY_WEIGHT], "csr")
+    reduction = fit_reduction(sample, 256 if "vector" in kinds else MAX_UNREDUCED, seed)
+    enough = np.searchsorted(np.cumsum(reduction.variances), KEPT_VARIANCE * sum(kinds.values())) + 1
+    return replace(block, kinds=kinds, reduction=reduction.truncated(max(MIN_DIMS, int(enough))))
+
+
+def _cycles(column: str, seconds: Floats, rows: Ints) -> list[Cycle]:
+    """The cycles that the dates go through at least twice, at varying places."""
+    seconds = seconds[rows][~np.isnan(seconds[rows])]
+    span = np.ptp(seconds) if len(seconds) else 0
+    cycles = [Cycle(column, period) for period in _PERIODS if span >= 2 * period]
+    return [cycle for cycle in cycles if cycle.apply(seconds).var(axis=1).sum() > 1e-3]

@@ -1,9 +1,14 @@
-"""The options and stages that travel down a pipeline."""
+"""The options and stages that travel down a pipeline, and their form as JSON."""
 
-from dataclasses import dataclass, field
-from typing import Any
+import json
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NoReturn
 
 from sslcli.options import ColumnOptions
+
+RECIPE_COLUMN = "ssl_recipe"
+VERSION = 1
+MAX_RECIPE_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -20,3 +25,86 @@ class Recipe:
     columns: ColumnOptions = field(default_factory=ColumnOptions)
     stages: tuple[Stage, ...] = ()
     decimal: str | None = None  # the decimal mark of text cells, where the user gave one
+
+    @property
+    def departs(self) -> bool:
+        """Whether a later stage would do anything differently for knowing this recipe."""
+        columns = replace(self.columns, label=()) if self.columns.label == ("label",) else self.columns
+        chosen = any(stage.method is not None or stage.settings for stage in self.stages)
+        return chosen or columns != ColumnOptions() or self.decimal is not None
+
+
+def recipe_text(recipe: Recipe) -> str:
+    """Compact JSON that leaves out every default."""
+    parts = {
+        "version": VERSION,
+        "columns": _filled(asdict(recipe.columns)),
+        "stages": [_filled(asdict(stage)) for stage in recipe.stages],
+        "decimal": recipe.decimal,
+    }
+    return json.dumps(_filled(parts), ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+
+
+def parse_recipe(text: str | bytes) -> Recipe:
+    """Read a recipe that anyone may have written. Raises ValueError with the reason."""
+    _require(len(text) <= MAX_RECIPE_CHARACTERS, "it is too long")
+    try:
+        parts = json.loads(text, parse_constant=_refuse_constant)
+    except (ValueError, RecursionError):
+        raise ValueError("it is not JSON") from None
+    _require_object(parts, {"version", "columns", "stages", "decimal"})
+    _require(parts.get("version") == VERSION, "another version of ssl wrote it")
+    _require(parts.get("decimal") in (None, ".", ","), "its decimal mark is unknown")
+    _require(isinstance(stages := parts.get("stages", []), list), "its stages are not a list")
+    return Recipe(
+        _parse_columns(parts.get("columns", {})), tuple(map(_parse_stage, stages)), parts.get("decimal")
+    )
+
+
+def _parse_columns(parts: Any) -> ColumnOptions:
+    defaults = asdict(ColumnOptions())
+    _require_object(parts, set(defaults))
+    for option, value in parts.items():
+        if isinstance(defaults[option], tuple):
+            valid = isinstance(value, list) and all(isinstance(item, str) for item in value)
+        else:
+            valid = isinstance(value, bool if isinstance(defaults[option], bool) else str)
+        _require(valid, f"its {option!r} has the wrong type")
+    lists: dict[str, Any] = {
+        option: tuple(value) for option, value in parts.items() if isinstance(value, list)
+    }
+    return ColumnOptions(**(parts | lists))
+
+
+def _parse_stage(parts: Any) -> Stage:
+    _require_object(parts, {"command", "method", "settings"})
+    command, method, settings = parts.get("command"), parts.get("method"), parts.get("settings", {})
+    _require(isinstance(command, str) and isinstance(method, str | None), "a stage has no name")
+    _require(
+        isinstance(settings, dict) and all(map(_is_setting, settings.values())), "a setting is malformed"
+    )
+    return Stage(command, method, settings)
+
+
+def _is_setting(value: Any) -> bool:
+    items = value if isinstance(value, list) else [value]
+    return all(isinstance(item, str | int | float | None) for item in items)
+
+
+def _filled(parts: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in parts.items() if value}
+
+
+def _require_object(parts: Any, known: set[str]) -> None:
+    _require(isinstance(parts, dict), "a part of it is not a JSON object")
+    for key in parts:
+        _require(key in known, f"it has the unknown entry {key[:40]!r}")
+
+
+def _require(condition: bool, reason: str) -> None:
+    if not condition:
+        raise ValueError(reason)
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(name)

@@ -1,0 +1,173 @@
+"""Cells of any type as text, and Python values as cells."""
+
+import base64
+import datetime
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sslcli.arrays import Mask
+
+# Marks a column that is held as text only because its cells differ in type.
+MIXED = {b"sslcli.cells": b"mixed"}
+
+_COPIED_BYTES = 32 * 2**20
+_DECIMAL_SAMPLE_CELLS = 20_000
+_NUMBER_AROUND = r"^\s*[-+]?[$€£]?\s?(?:{})(?:[eE][-+]?\d+)?[\s\x{{a0}}]?[%$€£]?\s*$"
+# One to three digits, a mark and exactly three digits could be thousands, so they prove nothing.
+_FRACTION = (
+    r"\d+{0}(?:\d{{1,2}}|\d{{4,}})|(?:0|\d{{4,}}){0}\d+|\d{{1,3}}(?:[{1} '\x{{a0}}\x{{202f}}]\d{{3}})+{0}\d+"
+)
+_COMMA_NUMBER = _NUMBER_AROUND.format(_FRACTION.format(",", "."))
+_POINT_NUMBER = _NUMBER_AROUND.format(_FRACTION.format(r"\.", ","))
+_COMMA_LIST = r"^\d+,\d{1,2},[\d,]*\d$"
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The column as one array."""
+    if isinstance(column, pa.Array):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def decoded(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The column as one array of plain values, with no dictionary."""
+    cells = whole(column)
+    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
+
+def as_mask(flags: pa.Array | pa.ChunkedArray) -> Mask:
+    return whole(flags).fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def text_bytes(text: pa.Array) -> pa.Buffer:
+    """The cells of a `string` array, end to end, without a copy."""
+    _, offsets, characters = text.buffers()
+    start, stop = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]]
+    return pa.py_buffer(b"") if characters is None else characters.slice(start, stop - start)
+
+
+def reader_of(content: bytes, offset: int = 0) -> pa.BufferReader:
+    """Hand bytes to one of Arrow's readers."""
+    view = pa.py_buffer(content).slice(offset)
+    if view.size > _COPIED_BYTES:
+        return pa.BufferReader(view)
+    # An Arrow thread that lets go of Python's memory while a short run exits would abort the process.
+    copy = pa.BufferOutputStream()
+    copy.write(view)
+    return pa.BufferReader(copy.getvalue())
+
+
+def as_text(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Spell each cell as a text file holds it. Null and NaN become null; nested cells become JSON."""
+    cells = decoded(column)
+    kind = cells.type
+    if pa.types.is_string(kind):
+        return cells
+    if pa.types.is_floating(kind):
+        cells = cells.cast(pa.float32()) if pa.types.is_float16(kind) else cells
+        return pc.if_else(pc.is_nan(cells), None, cells).cast(pa.string())
+    if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
+        return pc.replace_substring_regex(cells.cast(pa.string()), r"\.0+($|[Z+-])", r"\1")
+    if is_list(kind) and is_number(kind.value_type):
+        return _number_lists_as_text(cells)
+    plain = is_text(kind) or is_number(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind)
+    if plain or pa.types.is_boolean(kind) or pa.types.is_null(kind):
+        return cells.cast(pa.string())
+    return pa.array(map(spell, cells.to_pylist()), pa.string())
+
+
+def _number_lists_as_text(cells: pa.Array) -> pa.Array:
+    numbers = cells.flatten()
+    if pa.types.is_floating(numbers.type):
+        numbers = pc.if_else(pc.is_finite(numbers), numbers, None)
+    offsets = np.append(0, np.cumsum(pc.list_value_length(cells).fill_null(0).to_numpy()))
+    lists = pa.ListArray.from_arrays(offsets, as_text(numbers).fill_null("null"), mask=cells.is_null())
+    return pc.binary_join_element_wise("[", pc.binary_join(lists, ","), "]", "")
+
+
+def spell(value: Any) -> str | None:
+    """The text of one Python value."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    if isinstance(value, bool | list | tuple | dict):
+        return json.dumps(_finite(value), ensure_ascii=False, separators=(",", ":"), default=spell)
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def table_of_values(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> pa.Table:
+    """Give each column of Python values its type, or hold it as text where no one type fits."""
+    fields, arrays = [], []
+    for name, values in zip(names, columns, strict=True):
+        typed = _typed(values)
+        arrays.append(pa.array(map(spell, values), pa.string()) if typed is None else typed)
+        fields.append(pa.field(name, arrays[-1].type, metadata=MIXED if typed is None else None))
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
+def _typed(values: Sequence[Any]) -> pa.Array | None:
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) > 1 and kinds != {int, float}:
+        return None
+    try:
+        cells = pa.array(values, None if kinds else pa.string())
+    except (pa.ArrowException, OverflowError):
+        return None
+    if kinds == {datetime.datetime} and not any(
+        value and value.time() != datetime.time() for value in values
+    ):
+        return cells.cast(pa.date32())
+    # A struct would give every row the keys of all the others.
+    return None if "struct" in str(cells.type) else cells
+
+
+def uses_decimal_comma(data: pa.Table) -> bool:
+    """Whether, in rows spread over the table, more numbers can only have a decimal comma than a point."""
+    columns = [column for column in data.columns if is_text(column.type)]
+    if not columns or not data.num_rows:
+        return False
+    count = min(data.num_rows, max(20, _DECIMAL_SAMPLE_CELLS // len(columns)))
+    # Slices, as taking single rows would first join every chunk of a column.
+    starts = (
+        np.unique(np.linspace(0, data.num_rows - count // 4, 4, dtype=int)) if count < data.num_rows else [0]
+    )
+    length = count // len(starts)
+    samples = [
+        pa.concat_arrays([as_text(column.slice(start, length)) for start in starts]) for column in columns
+    ]
+    with_commas = [sample for sample in samples if b"," in text_bytes(sample).to_pybytes()]
+    commas = sum(_count(sample, _COMMA_NUMBER) for sample in with_commas if not _count(sample, _COMMA_LIST))
+    return commas > 0 and commas > _count(pa.concat_arrays(samples), _POINT_NUMBER)
+
+
+def _count(text: pa.Array, pattern: str) -> int:
+    return pc.match_substring_regex(text, pattern).true_count

@@ -1,0 +1,72 @@
+"""Writing CSV and TSV, with quotes only where a cell needs them."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sslcli.arrays import chunks
+from sslcli.progress import step
+from sslcli.resources import parallel_map, thread_count
+from sslcli.tables.cells import as_text, text_bytes
+from sslcli.tables.table import DELIMITED, Table
+
+_BATCH_BYTES = 16 * 2**20
+
+
+def write_delimited(table: Table, file: IO[bytes], format: str) -> None:
+    dialect = table.dialect
+    delimiter = "\t" if format == "tsv" else dialect.delimiter if dialect.format == "csv" else ","
+    # In a table that came as text, every float column is one that we added.
+    from_text = dialect.format in DELIMITED and any(map(pa.types.is_floating, table.data.schema.types))
+    comma = (table.decimal if from_text else table.recipe.decimal) == ","
+
+    def lines(rows: pa.Table) -> pa.Array:
+        cells = [_quoted(_spelled(column, comma), delimiter) for column in rows.columns]
+        if len(cells) == 1:
+            # Most readers would skip an empty line.
+            cells = [pc.if_else(pc.equal(cells[0], ""), '""', cells[0])]
+        cells[-1] = pc.binary_join_element_wise(cells[-1], dialect.line_end, "")
+        return pc.binary_join_element_wise(*cells, delimiter)
+
+    names = pa.array([dialect.headers.get(name, name) for name in table.data.column_names])
+    if dialect.byte_order_mark:
+        file.write(codecs.BOM_UTF8)
+    file.write((delimiter.join(_quoted(names, delimiter, ",;\t|").to_pylist()) + dialect.line_end).encode())
+    write_lines(table.data, file, lines)
+
+
+def write_lines(data: pa.Table, file: IO[bytes], lines: Callable[[pa.Table], pa.Array]) -> None:
+    """Turn batches of rows into lines on all cores, and write them in order."""
+    batches = list(_batches(data))
+    with step("Writing", data.num_rows) as advance:
+        for group in chunks(len(batches), thread_count()):
+            for text in parallel_map(lines, batches[group]):
+                file.write(text_bytes(text))
+                advance(len(text))
+
+
+def _batches(data: pa.Table) -> Iterator[pa.Table]:
+    row_bytes = max(1, data.get_total_buffer_size() // max(1, data.num_rows))
+    for rows in chunks(data.num_rows, _BATCH_BYTES // row_bytes):
+        yield data.slice(rows.start, rows.stop - rows.start)
+
+
+def _spelled(column: pa.ChunkedArray, comma: bool) -> pa.Array:
+    text = as_text(column)
+    if comma and pa.types.is_floating(column.type):
+        text = pc.replace_substring(text, ".", ",")
+    return text.fill_null("") if text.null_count else text
+
+
+def _quoted(text: pa.Array, delimiter: str, also: str = "") -> pa.Array:
+    characters = text_bytes(text).to_pybytes()
+    present = [mark for mark in f'"\r\n{delimiter}{also}'.encode() if mark in characters]
+    if not present:
+        return text
+    needed = pc.match_substring_regex(text, "[" + "".join(rf"\x{mark:02x}" for mark in present) + "]")
+    return pc.if_else(
+        needed, pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', ""), text
+    )

@@ -1,0 +1,166 @@
+"""Finding the header among a file's first rows, and naming the columns."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TypeAlias
+
+from sslcli.errors import SslError
+
+Row: TypeAlias = Sequence[str]
+
+MAX_COLUMNS = 100_000
+MAX_TITLE_ROWS = 30
+SAMPLE_ROWS = 200
+
+_NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
+
+
+def is_empty(row: Row) -> bool:
+    return not "".join(row).strip()
+
+
+def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
+    """The most common number of cells in a row, and how many rows have it."""
+    widths = Counter(len(row) for row in rows if not is_empty(row))
+    return widths.most_common(1)[0] if widths else (1, 0)
+
+
+def find_header(rows: Sequence[Row]) -> int:
+    """The position of the first row that is neither empty nor a title. `rows` has a filled one."""
+    filled = [position for position, row in enumerate(rows) if not is_empty(row)]
+    width = usual_width(rows)[0]
+    body = [rows[position] for position in filled if len(rows[position]) == width]
+    uses = Counter(column for row in body for column in _filled_columns(row))
+    used = {column for column, count in uses.items() if count > len(body) / 4}
+
+    def is_sparse(row: Row) -> bool:
+        columns = _filled_columns(row)
+        return (columns == {0} and len(uses) > 1) or 2 * len(columns & used) < len(used)
+
+    doubtful = False
+    for order, position in enumerate(filled[: min(MAX_TITLE_ROWS + 1, len(filled) - 1)]):
+        row = rows[position]
+        if is_sparse(row) or (len(row) != width and row[0].startswith("#")):
+            continue
+        if len(row) != width and max(_filled_columns(row)) + 1 != width:
+            # A title with a delimiter in it, or the header of a ragged file. A gap below says title.
+            doubtful = doubtful or filled[order + 1] == position + 1
+            continue
+        below = [rows[later] for later in filled[order + 1 :]]
+        if position == filled[0] or _heads(row, below, needs_proof=doubtful):
+            return position
+        break
+    return filled[0]
+
+
+def _heads(row: Row, below: Sequence[Row], needs_proof: bool) -> bool:
+    if _names_label(row):
+        return True
+    if needs_proof:
+        return not any(map(_NUMBER.fullmatch, row)) and any(map(_is_numeric, _columns(below, len(row))))
+    return not looks_like_data(row, below)
+
+
+def looks_like_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a would-be header is plainly one more row. Years or 0, 1, 2 are fair column names."""
+    if _names_label(row):
+        return False
+    numbers, recurring, novel = [], 0, 0
+    # Files that were joined end to end repeat their header.
+    for cell, column in zip(row, _columns([other for other in below if other != row], len(row)), strict=True):
+        cell = cell.strip()
+        if not cell or not column:
+            continue
+        if _NUMBER.fullmatch(cell):
+            numbers.append(cell)
+        elif _is_numeric(column):
+            return False
+        elif cell in column:
+            recurring += 1
+        elif len(set(column)) <= len(column) / 10:
+            novel += 1
+    if recurring or novel:
+        return recurring > novel
+    return bool(numbers) and not _is_series(numbers)
+
+
+def _is_series(numbers: list[str]) -> bool:
+    # Few fractions in order are chance; many are wavelengths or times.
+    if len(numbers) < 8 and not all(map(str.isdecimal, numbers)):
+        return False
+    try:
+        steps = [b - a for a, b in pairwise(float(number.replace(",", ".")) for number in numbers)]
+    except ValueError:
+        return False
+    return all(step > 0 for step in steps) or (len(numbers) >= 8 and all(step < 0 for step in steps))
+
+
+def _names_label(row: Row) -> bool:
+    return any(cell.strip().casefold() == "label" or cell.endswith("_pseudo") for cell in row)
+
+
+def _filled_columns(row: Row) -> set[int]:
+    return {column for column, cell in enumerate(row) if cell.strip()}
+
+
+def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
+    """The filled cells of each column."""
+    full = [row for row in rows if len(row) == width]
+    return [[cell for row in full if (cell := row[column].strip())] for column in range(width)]
+
+
+def _is_numeric(column: list[str]) -> bool:
+    return sum(_NUMBER.fullmatch(cell) is not None for cell in column) > 0.8 * len(column)
+
+
+def split_header(rows: Sequence[Row], name: str, no_header: bool) -> tuple[int, int, list[str]]:
+    """Where the table starts among a file's first rows, where its data starts, and the header's cells."""
+    if all(map(is_empty, rows)):
+        raise SslError(f"{name} has no rows. Check the step that wrote it.")
+    check_width(max(map(len, rows)), name)
+    if no_header:
+        start = next(position for position, row in enumerate(rows) if not is_empty(row))
+        return start, start, [f"column_{number + 1}" for number in range(len(rows[start]))]
+    start = find_header(rows)
+    if looks_like_data(rows[start], rows[start + 1 :]):
+        shown = ", ".join(rows[start][:4])[:60]
+        raise SslError(
+            f"{name} seems to have no header: its first row ({shown!r}...) looks like data. "
+            "Pass --no-header, or add a row of column names."
+        )
+    return start, start + 1, list(rows[start])
+
+
+def check_width(columns: int, name: str) -> None:
+    if columns > MAX_COLUMNS:
+        raise SslError(
+            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Store long vectors as one list column."
+        )
+
+
+def tidy_names(spelled: Sequence[str], name: str) -> tuple[list[str], dict[str, str]]:
+    """Trim the names and number the unnamed columns. Also return the spelling of each name that changed."""
+    check_width(len(spelled), name)
+    names = [header.strip() for header in spelled]
+    positions: dict[str, int] = {}
+    for position, column in enumerate(names):
+        if column and positions.setdefault(column, position) != position:
+            raise SslError(
+                f"{name} has two columns named {column!r} "
+                f"(columns {positions[column] + 1} and {position + 1}). Rename or remove one."
+            )
+    for position in range(len(names)):
+        if not names[position]:
+            names[position] = f"column_{position + 1}"
+            while names[position] in positions:
+                names[position] += "_"
+    return names, {column: header for column, header in zip(names, spelled, strict=True) if column != header}
+
+
+def skipped(titles: int, empty_rows: int) -> tuple[str, ...]:
+    """Name the rows of a file that are no rows of its table."""
+    counts = {"title row": titles, "empty row": empty_rows}
+    return tuple(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count)

@@ -1,0 +1,219 @@
+"""What counts as a label: the label columns, their classes and their markers for "no label"."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from unicodedata import normalize
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sslcli.arrays import UNLABELED, Floats, Ints
+from sslcli.errors import SslError, UsageError, nearest_hint
+from sslcli.options import ColumnOptions
+from sslcli.tables.cells import as_text, is_text, whole
+from sslcli.tables.columns import columns_named, find_column, listing
+from sslcli.tables.stems import our_columns
+from sslcli.tables.table import Table
+
+MAX_CLASSES = 2000
+_MARKERS = ("na", "n/a", "nan", "null", "?")
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(?:\.0+|,00?)")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+
+
+@dataclass(frozen=True)
+class Labels:
+    column: str
+    codes: Ints  # one per row: a class from 0, in order of first appearance, or UNLABELED
+    names: tuple[str, ...]
+    values: pa.Array  # one per class, in the column's type and spelling
+    notes: tuple[str, ...] = ()  # what was merged or read as a marker
+
+    def codes_of(self, texts: Iterable[str]) -> list[int]:
+        """The class that each text spells, by the rules that merged the column's cells, or UNLABELED."""
+        exact = {class_key(name, True): code for code, name in enumerate(self.names)}
+        folded: dict[str, int] = {}
+        for code, name in enumerate(self.names):
+            key = class_key(name, False)
+            folded[key] = UNLABELED if key in folded else code
+        return [
+            exact.get(class_key(text, True), folded.get(class_key(text, False), UNLABELED)) for text in texts
+        ]
+
+
+def class_key(text: str, case_sensitive: bool) -> str:
+    """What all spellings of one class have in common."""
+    text = normalize("NFC", text.strip())
+    if number := _WHOLE_NUMBER.fullmatch(text):
+        return number[1]
+    return text if case_sensitive or len(text) == 1 else text.casefold()
+
+
+def distinct_cells(column: pa.ChunkedArray) -> tuple[list[str], Ints]:
+    """A column's different cells as text, in order of first appearance, and which one each row has."""
+    encoded = as_text(column).fill_null("").dictionary_encode()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+
+
+def label_columns(table: Table, options: ColumnOptions, required: bool) -> list[str]:
+    """The columns named by the options, else by the recipe, else the one named "label"."""
+    named = options.label or table.recipe.columns.label
+    if not named and columns_named(table, "label"):
+        named = ("label",)
+    columns = [find_column(table, name, "--label") for name in named]
+    if len(set(columns)) < len(columns):
+        raise UsageError("--label names the same column twice. Give each label column once.")
+    for column in set(columns).intersection(our_columns(table)):
+        raise SslError(
+            f"{table.name}: ssl added the column {column!r}, so it holds no given labels. "
+            "Name the original column with --label, or rename this one."
+        )
+    if required and not columns:
+        partly_filled = _partly_filled(table)
+        hint = (
+            f"Partly filled columns: {listing(partly_filled)}."
+            if partly_filled
+            else "No column is partly filled."
+        )
+        raise SslError(
+            f"{table.name} has no column named 'label'. Name the label column with --label. {hint}"
+        )
+    return columns
+
+
+def _partly_filled(table: Table) -> list[str]:
+    """Emptiest first, since a label column is mostly blank."""
+    gaps = {}
+    markers = pa.array(["", *_MARKERS, "NA", "N/A", "NaN", "NULL"])
+    for name in table.data.drop_columns(our_columns(table)).column_names:
+        column = table.data[name]
+        gaps[name] = pc.sum(column.is_null(nan_is_null=True)).as_py()
+        if is_text(column.type):
+            gaps[name] += pc.sum(pc.is_in(column.cast(pa.large_string()), markers)).as_py()
+    return sorted(
+        (name for name in gaps if 0 < gaps[name] < table.data.num_rows), key=lambda name: -gaps[name]
+    )
+
+
+def read_labels(table: Table, column: str, options: ColumnOptions) -> Labels:
+    cells = table.data[column]
+    if pa.types.is_nested(cells.type):
+        raise SslError(f"{table.name}: column {column!r} holds lists or records. A label is one class a row.")
+    spellings, positions = distinct_cells(cells)
+    counts = np.bincount(positions, minlength=len(spellings))
+    groups: dict[str, list[int]] = {}
+    for position, spelling in enumerate(spellings):
+        groups.setdefault(class_key(spelling, options.case_sensitive), []).append(position)
+    notes = _remove_markers(groups, spellings, counts, f"{table.name}, column {column!r}", options)
+
+    code_of = np.full(len(spellings), UNLABELED, np.int32)
+    usual, merged = [], []
+    for code, group in enumerate(groups.values()):
+        for position in group:
+            code_of[position] = code
+        usual.append(max(group, key=counts.__getitem__))
+        if others := {spellings[position].strip() for position in group} - {spellings[usual[-1]].strip()}:
+            merged.append(f"{listing(sorted(others), 3)} as {spellings[usual[-1]].strip()!r}")
+    if merged:
+        notes.append(f"Read {'; '.join(merged[:8])}{'; and more' * (len(merged) > 8)} in column {column!r}.")
+    names = tuple(spellings[position].strip() for position in usual)
+    if is_text(cells.type):
+        values = pa.array(names, cells.type)
+    else:
+        values = whole(cells).take(np.unique(positions, return_index=True)[1][usual])
+    return Labels(column, code_of[positions], names, values, tuple(notes))
+
+
+def _remove_markers(
+    groups: dict[str, list[int]], spellings: list[str], counts: Ints, where: str, options: ColumnOptions
+) -> list[str]:
+    """Take the spellings of "no label" out of `groups`, and say how doubtful ones were read."""
+
+    def spelled(key: str) -> str:
+        return spellings[groups[key][0]].strip()
+
+    def drop(key: str) -> str:
+        marker = spelled(key)
+        return f"Read {marker!r} as no label in {counts[groups.pop(key)].sum():,} rows."
+
+    has_blanks = groups.pop("", None) is not None
+    given = dict.fromkeys(class_key(marker, options.case_sensitive) for marker in options.unlabeled)
+    notes = [drop(key) for key in given if key in groups]
+    doubtful = [key for key in groups if key.casefold() in _MARKERS or key == "-1"]
+    if "" in given:
+        return notes
+    if has_blanks or notes:
+        return notes + [
+            f"Read {spelled(key)!r} as a class. If it means no label, pass --unlabeled={spelled(key)!r}."
+            for key in doubtful
+        ]
+    doubtful.sort(key=lambda key: -counts[groups[key]].sum())
+    if len(doubtful) == 1 and doubtful[0] != "-1" and 2 * counts[groups[doubtful[0]]].sum() > counts.sum():
+        return [drop(doubtful[0]) + " If it is a class, pass --unlabeled ''."]
+    if doubtful:
+        marker = spelled(doubtful[0])
+        raise SslError(
+            f"{where}: no cell is blank, so {listing(map(spelled, doubtful))} is ambiguous. "
+            f"Pass --unlabeled={marker!r} if that means no label, or --unlabeled '' if it is a class."
+        )
+    return []
+
+
+def require_classes(labels: Labels, table: Table) -> None:
+    """Refuse labels from which no classes can be learned."""
+    where, count = f"{table.name}, column {labels.column!r}", len(labels.names)
+    if count == 0:
+        raise SslError(f"{where}: no row has a label. Label a few rows of each class first.")
+    if count == 1:
+        raise SslError(f"{where}: every label is {labels.names[0]!r}. Label a few rows of another class too.")
+    if _is_continuous(labels):
+        raise SslError(
+            f"{where}: {count:,} different numbers ({listing(labels.names[:3])}...) look continuous. "
+            "ssl is for classes: group the numbers into ranges, or write class codes with a letter in front."
+        )
+    if count > MAX_CLASSES:
+        raise SslError(
+            f"{where}: {count:,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Check that --label names the right column, or merge rare classes."
+        )
+
+
+def _is_continuous(labels: Labels) -> bool:
+    numbers = [float(name.replace(",", ".")) for name in labels.names if _NUMBER.fullmatch(name)]
+    if len(numbers) < 0.9 * len(labels.names):
+        return False
+    fractions = [number for number in numbers if not number.is_integer()]
+    distinct_share = len(numbers) / int(np.count_nonzero(labels.codes != UNLABELED))
+    if fractions:
+        precise = sum(round(number, 2) != number for number in fractions)
+        return len(fractions) > 50 or (distinct_share > 0.5 and (len(fractions) > 5 or precise > 2))
+    # Class numbers lie close together; prices and counts are scattered, and hardly repeat.
+    return len(numbers) > 20 and distinct_share > 0.8 and max(numbers) - min(numbers) > 3 * len(numbers)
+
+
+def parse_class_shares(text: str, labels: Labels) -> Floats:
+    """Read `a=0.9,b=0.1`. Classes left out split what remains; with none left out, any scale will do."""
+    # The last "=" before a number ends a name, so that names may hold commas.
+    entry = r"(.+?)=\s*([0-9]*\.?[0-9]+(?:[eE]-?[0-9]+)?)\s*(%?)\s*(?:,|$)"
+    entries = re.findall(entry, text)
+    if not entries or re.sub(entry, "", text).strip():
+        raise UsageError(f"--class-shares takes CLASS=SHARE pairs, such as a=0.9,b=0.1; got {text!r}.")
+    shares = np.zeros(len(labels.names))
+    for (name, number, percent), code in zip(
+        entries, labels.codes_of(name for name, *_ in entries), strict=True
+    ):
+        if code == UNLABELED:
+            hint = nearest_hint(name.strip(), labels.names) or f" Its classes are {listing(labels.names)}."
+            raise SslError(f"--class-shares: column {labels.column!r} has no class {name.strip()!r}.{hint}")
+        if shares[code] or not 0 < float(number) < math.inf:
+            raise UsageError(f"--class-shares needs one share above 0 for {name.strip()!r}.")
+        shares[code] = float(number) / (100 if percent else 1)
+    if (missing := shares == 0).any():
+        if shares.sum() > 1 - 1e-9:
+            left_out = listing(name for name, absent in zip(labels.names, missing, strict=True) if absent)
+            raise SslError(f"--class-shares leaves nothing for {left_out}. Give every class a share.")
+        shares[missing] = (1 - shares.sum()) / missing.sum()
+    return shares / shares.sum()

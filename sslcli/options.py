@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from sslcli.errors import UsageError
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -37,3 +39,7 @@ class LabelingOptions:
     probabilities: bool = False
     class_shares: str | None = None
     keep_columns: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_confidence <= 1:
+            raise UsageError(f"--min-confidence must be from 0 to 1, not {self.min_confidence}.")

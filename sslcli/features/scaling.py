@@ -12,9 +12,9 @@ from sslcli.features.bins import bin_edges, sorted_quantiles
 
 FLAG_STEP = 2**0.5  # two values lie as far apart as two categories do
 GAP_STEP = 1.0
-LIMIT = 4.0  # standard deviations, past which a value grows only by its logarithm
+LIMIT = 3.0  # standard deviations, past which a value grows only by its logarithm
 SKEW = 2.0
-BEND = 1.0
+BEND = 0.2
 MIN_SHARED = 8
 SHARED_RATIO = 2.0
 
@@ -57,6 +57,8 @@ def fit_scaling(columns: Floats, names: Sequence[str]) -> Scaling:
         (ordered > low[:, None].astype(np.float32)) & (ordered < high[:, None].astype(np.float32))
     ).any(1)
     shared = _shared_unit(span, is_flag, names)
+    if shared.any() and _is_long_tailed(ordered[shared][:, :: max(1, ordered.shape[1] // 1000)], span[shared]):
+        shared[:] = False
     center, spread, limit = np.zeros(len(columns)), np.ones(len(columns)), np.full(len(columns), LIMIT)
     if shared.any():
         typical = np.median(span[shared & (span >= np.median(span[shared]))])
@@ -89,6 +91,12 @@ def fit_scaling(columns: Floats, names: Sequence[str]) -> Scaling:
         _gapped(columns, np.flatnonzero(np.isnan(ordered[:, -1]))),
         bin_edges(ordered),
     )
+
+
+def _is_long_tailed(columns: Floats, span: Floats) -> bool:
+    """Counts and amounts: a few values far above the rest set each range, so like ranges mean little."""
+    mean, variance = _moments((columns - columns[:, :1]) / span[:, None])
+    return bool(np.median(mean) < 0.1 and np.median(variance) < 0.1**2)
 
 
 def _moments(columns: Floats) -> tuple[Floats, Floats]:

@@ -21,6 +21,8 @@ MAX_UNREDUCED = 128
 MIN_DIMS = 60
 KEPT_VARIANCE = 0.85
 CATEGORY_WEIGHT = 1.0
+EMPH = 0.0
+BW = 0
 CYCLE_WEIGHT = 0.5
 _PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
 _SAMPLE_CELLS = 6_000_000
@@ -171,6 +173,7 @@ def fit_tabular(
         sample = hstack([csr_array(sample), one_hot * CATEGORY_WEIGHT], "csr")
     reduction = fit_reduction(sample, 256 if "vector" in kinds else MAX_UNREDUCED, seed)
     enough = np.searchsorted(np.cumsum(reduction.variances), KEPT_VARIANCE * sum(kinds.values())) + 1
+    reduction = replace(reduction, components=reduction.components * (1 - 0.9 * reduction.variances[-1] / reduction.variances) ** np.float32(BW) * (reduction.variances / reduction.variances[0]) ** np.float32(EMPH))
     return replace(block, kinds=kinds, reduction=reduction.truncated(max(MIN_DIMS, int(enough))))
 
 

@@ -29,6 +29,7 @@ IDF_ADD = 1.0
 WHITEN = 0.0
 CENTER = False
 UNIT = 1.0
+TW = 0
 MIN_DF = 2
 _SAMPLE_ROWS = 30_000
 _SAMPLE_BYTES = 6_000_000
@@ -138,6 +139,7 @@ def fit_text(column: str, texts: pa.Array, dims: int, seed: int) -> tuple[TextBl
                 [hstack([phrases, usage], "csr"), expansion], dims, seed, center=CENTER
             )
             components = found.components * (found.variances / found.variances[-1]) ** np.float32(-WHITEN / 2)
+            components *= (1 - 0.9 * found.variances[-1] / found.variances) ** np.float32(TW)
             shift = found.mean @ components
     mean_words = len(tokens.texts) / max(1, len(np.unique(tokens.texts)))
     block = TextBlock(column, terms, components, shift, mean_words)

@@ -5,7 +5,7 @@ import numpy as np
 from sslcli.arrays import Floats, Ints, Mask
 from sslcli.neighbors.cells import split_into_cells
 from sslcli.neighbors.exact import Neighbors, rank, scan
-from sslcli.neighbors.probing import FULL_REACH, probe, reaches_needed
+from sslcli.neighbors.probing import Prober
 from sslcli.neighbors.projection import projections
 from sslcli.progress import step
 
@@ -21,12 +21,10 @@ def approximate_neighbors(points: Floats, k: int, rng: np.random.Generator) -> N
         sample = rng.choice(len(points), min(len(points), _SAMPLE_ROWS), replace=False)
         truth = rank(points[sample], points, scan(points[sample], points, k + 1), k, sample)
         view, kept, attainable = _narrowest_view(points, k, sample, truth, rng)
-        cells = split_into_cells(view, kept, rng)
-        needed = reaches_needed(cells, kept, sample, attainable.indices)
-        needed[~_is_true(attainable.distances, truth)] = np.inf
+        prober = Prober(split_into_cells(view, kept, rng), kept)
     for aim in (_AIMED_RECALL, 0.99):
-        reach = float(np.clip(np.quantile(needed, aim, method="higher"), 0, FULL_REACH))
-        found = rank(points, points, probe(cells, kept, reach), k, np.arange(len(points)))
+        reach = prober.reach_for(sample, attainable.indices, _is_true(attainable.distances, truth), aim)
+        found = prober.search(points, k, reach)
         if (recall := float(_is_true(found.distances[sample], truth).mean())) >= LEAST_RECALL:
             return found._replace(recall=recall)
     return None

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sslcli.arrays import Floats, Ints, chunks
-from sslcli.neighbors.distances import CACHED_VALUES, squared_norms
-from sslcli.neighbors.shortlist import Shortlist, nearest_offered
+from sslcli.neighbors.distances import CACHED_VALUES, middle, pack, squared_norms, unpack
+from sslcli.neighbors.shortlist import Shortlist, blocks_of, nearest_offered
 from sslcli.resources import parallel_map
 
 
@@ -18,14 +18,15 @@ class Neighbors(NamedTuple):
 
 def scan(queries: Floats, points: Floats, k: int) -> Ints:
     """The k nearest points of each query, with k at most the number of points."""
-    everything = np.arange(len(points), dtype=np.int32)
+    blocks, center = blocks_of(points, np.arange(len(points)), k), middle(points, np.float32)
     indices = np.empty((len(queries), k), np.int32)
 
     def offer_all(shortlist: Shortlist, held: Ints) -> None:
-        shortlist.offer(np.arange(len(held)), points, everything)
+        for block in blocks:
+            shortlist.offer(np.arange(len(held)), block)
 
     def scan_part(part: slice) -> None:
-        indices[part] = nearest_offered(queries[part], k, offer_all)
+        indices[part] = nearest_offered(queries[part], k, center, offer_all)
 
     parallel_map(scan_part, chunks(len(queries), min(max(256, len(queries) // 16), 2048)))
     return indices
@@ -48,9 +49,8 @@ def rank(queries: Floats, points: Floats, candidates: Ints, k: int, own: Ints | 
             squared[rows] = squared_norms(differences)
         if own is not None:
             squared[offered == own[part, None]] = np.inf
-        keys = np.sort((squared.view(np.int32).astype(np.int64) << 32) | offered, axis=1)[:, :k]
-        indices[part] = keys & 0xFFFFFFFF
-        distances[part] = np.sqrt((keys >> 32).astype(np.int32).view(np.float32))
+        squared, indices[part] = unpack(np.sort(pack(squared, offered), axis=1)[:, :k])
+        distances[part] = np.sqrt(squared)
 
     parallel_map(rank_part, chunks(len(queries), 4096))
     return Neighbors(indices, distances)

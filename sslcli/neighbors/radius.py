@@ -26,13 +26,11 @@ def pairs_within(points: Floats, radius: float, seed: int = 0) -> Pairs:
         def pairs_of_group(rows: Ints) -> Pairs:
             homes = [(home, np.arange(run.start, run.stop)) for home, run in cells.by_home(rows)]
             found = []
-            for cell, places in (*homes, *cells.visits(rows, np.full(len(rows), radius * FULL_REACH))):
-                members = cells.members(cell)
-                visitors = rows[places][rows[places] < members.stop]
+            for cell, places in (*homes, *cells.visits(rows, np.full(len(rows), radius * FULL_REACH.share))):
+                visitors, members = rows[places], cells.members[cell]
                 for near, far, distances in _close(cells.points[visitors], cells.points[members], radius):
-                    first, second = visitors[near], far + members.start
-                    once = first < second
-                    found.append((cells.order[first[once]], cells.order[second[once]], distances[once]))
+                    once = visitors[near] < members[far]
+                    found.append((visitors[near[once]], members[far[once]], distances[once]))
             advance(len(rows))
             return _joined(found)
 

@@ -7,7 +7,7 @@ from sslcli.errors import SslError
 from sslcli.neighbors.approximate import approximate_neighbors
 from sslcli.neighbors.cells import split_into_cells
 from sslcli.neighbors.exact import Neighbors, rank, scan
-from sslcli.neighbors.probing import FULL_REACH, probe
+from sslcli.neighbors.probing import FULL_REACH, Prober
 
 __all__ = ["Neighbors", "nearest_among", "nearest_neighbors"]
 
@@ -30,8 +30,7 @@ def nearest_neighbors(points: Floats, k: int, *, exact: bool = False, seed: int 
     is_quick = columns <= _FEW_COLUMNS or rows * rows * (columns + 16) <= _QUICK_PRODUCTS
     if not (exact or is_quick) and (found := approximate_neighbors(points, k, rng)) is not None:
         return found
-    candidates = probe(split_into_cells(points, k + 1, rng), k + 1, FULL_REACH)
-    return rank(points, points, candidates, k, np.arange(rows))
+    return Prober(split_into_cells(points, k + 1, rng), k + 1).search(points, k, FULL_REACH)
 
 
 def nearest_among(queries: Floats, points: Floats, k: int) -> Neighbors:

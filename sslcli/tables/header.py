@@ -160,7 +160,7 @@ def tidy_names(spelled: Sequence[str], name: str) -> tuple[list[str], dict[str, 
     return names, {column: header for column, header in zip(names, spelled, strict=True) if column != header}
 
 
-def skipped(titles: int, empty_rows: int) -> tuple[str, ...]:
+def skipped(titles: int, empty_rows: int, repeated_headers: int = 0) -> tuple[str, ...]:
     """Name the rows of a file that are no rows of its table."""
-    counts = {"title row": titles, "empty row": empty_rows}
+    counts = {"title row": titles, "empty row": empty_rows, "repeated header": repeated_headers}
     return tuple(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count)

@@ -46,7 +46,7 @@ class Labels:
 
 def class_key(text: str, case_sensitive: bool) -> str:
     """What all spellings of one class have in common."""
-    text = normalize("NFC", text.strip())
+    text = normalize("NFC" if case_sensitive else "NFKC", text).strip()
     if number := _WHOLE_NUMBER.fullmatch(text):
         return number[1]
     return text if case_sensitive or len(text) == 1 else text.casefold()
@@ -120,11 +120,21 @@ def read_labels(table: Table, column: str, options: ColumnOptions) -> Labels:
     if merged:
         notes.append(f"Read {'; '.join(merged[:8])}{'; and more' * (len(merged) > 8)} in column {column!r}.")
     names = tuple(spellings[position].strip() for position in usual)
+    notes += _near_twins(names)
     if is_text(cells.type):
         values = pa.array(names, cells.type)
     else:
         values = whole(cells).take(np.unique(positions, return_index=True)[1][usual])
     return Labels(column, code_of[positions], names, values, tuple(notes))
+
+
+def _near_twins(names: tuple[str, ...]) -> list[str]:
+    """Point out classes that differ only in spacing or a closing mark, which is probably a slip."""
+    alike: dict[str, list[str]] = {}
+    for name in names[:MAX_CLASSES]:
+        alike.setdefault(" ".join(name.replace("_", " ").rstrip(".,;").split()), []).append(name)
+    twins = [group for group in alike.values() if len(group) > 1]
+    return [f"{listing(group)} are separate classes. If they are one, spell them alike." for group in twins[:3]]
 
 
 def _remove_markers(

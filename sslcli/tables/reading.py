@@ -127,7 +127,7 @@ def _as_utf8(content: bytes, name: str, encoding: str | None) -> bytes:
             f"{name}, line {line}: not {encoding or 'UTF-8'} text. "
             "Name its encoding, such as --encoding cp1252 or --encoding utf-16."
         ) from None
-    if b"\0" in content[:100]:
+    if content[:100].count(0) > 3:
         raise SslError(
             f"{name} is not UTF-8 text. If it is a table, name its encoding, such as --encoding utf-16-le."
         )

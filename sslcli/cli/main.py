@@ -1,0 +1,81 @@
+"""The `ssl` program: its commands, and the one place that turns failures into exit statuses."""
+
+import os
+import signal
+import sys
+from pkgutil import resolve_name
+from typing import Annotated
+
+import typer
+
+from sslcli.errors import SslError, UsageError
+
+# Each command's function lives in the module of the same name.
+COMMANDS = {
+    "Label": ("propagate", "self-train", "cluster"),
+    "Prepare": ("inspect", "build-graph"),
+}
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"ssl {version('sslcli')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Fill in a partly labeled table with pseudo-labels and confidence that can be trusted.
+
+    \b
+    Examples:
+      ssl propagate data.csv -o labeled.csv
+      ssl build-graph data.csv | ssl propagate | ssl self-train > labeled.csv
+    """
+
+
+def make_app(wanted: str | None = None) -> typer.Typer:
+    """The program. If `wanted` names a command, only that one is set up, which starts sooner."""
+    app = typer.Typer(
+        name="ssl",
+        callback=_root,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    groups = {name: group for group, names in COMMANDS.items() for name in names}
+    for name in [wanted] if wanted in groups else groups:
+        stem = name.replace("-", "_")
+        app.command(name, rich_help_panel=groups[name])(resolve_name(f"sslcli.cli.commands.{stem}:{stem}"))
+    return app
+
+
+def main() -> None:
+    # pyarrow and scikit-learn load pandas when they find it, which takes longer than labeling a small table.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    # As an exception, a kill lets a half-written output be cleaned up.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        make_app(sys.argv[1] if len(sys.argv) > 1 else None)()
+    except Exception as error:
+        if {"-v", "--verbose"} & set(sys.argv):
+            import traceback
+
+            traceback.print_exc()
+        typer.echo(f"ssl: error: {_explain(error)}", err=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, SslError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this table. Use fewer rows or columns."
+    if isinstance(error, OSError) and error.errno:
+        return f"{error.filename or 'Input or output failed'}: {os.strerror(error.errno)}."
+    return f"Unexpected {type(error).__name__}: {error}. Run again with -v for the traceback."

@@ -1,0 +1,124 @@
+"""The groups of options that commands share. One name means one thing everywhere."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sslcli.cli.groups import Group
+from sslcli.cli.method_options import completing
+from sslcli.cli.streams import Destination, Run, Source
+from sslcli.options import ColumnOptions, LabelingOptions, ReadOptions
+
+FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx")
+
+
+def option(panel: str | None, metavar: str | None, help: str, *flags: str, **more: Any) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel=panel, **more)
+
+
+def _names(help: str, *flags: str) -> Any:
+    return option("Columns", "COL", help, *flags)
+
+
+def _columns(
+    label: Annotated[
+        list[str] | None, _names("The label column; repeat for several. Default: 'label'.", "--label", "-l")
+    ] = None,
+    unlabeled: Annotated[
+        list[str] | None, option("Columns", "VALUE", "A further marker for no label; '' means blanks only.")
+    ] = None,
+    case_sensitive: Annotated[
+        bool, option("Columns", None, "Keep 'Spam' and 'spam' apart.", "--case-sensitive")
+    ] = False,
+    prefix: Annotated[
+        list[str] | None, option("Columns", "STEM", "The added columns' stem, once per label column.")
+    ] = None,
+    id: Annotated[str | None, _names("The row key. Never a feature.", "--id")] = None,
+    features: Annotated[list[str] | None, _names("Use only these columns: names or globs.")] = None,
+    ignore: Annotated[list[str] | None, _names("Leave these columns out: names or globs.")] = None,
+    text: Annotated[list[str] | None, _names("Read these columns as free text.")] = None,
+    categorical: Annotated[list[str] | None, _names("Read these columns as categories.")] = None,
+    numeric: Annotated[list[str] | None, _names("Read these columns as numbers.")] = None,
+) -> ColumnOptions:
+    lists = {
+        "label": label,
+        "unlabeled": unlabeled,
+        "prefix": prefix,
+        "features": features,
+        "ignore": ignore,
+        "text": text,
+        "categorical": categorical,
+        "numeric": numeric,
+    }
+    return ColumnOptions(id=id, case_sensitive=case_sensitive, **{k: tuple(v or ()) for k, v in lists.items()})
+
+
+def _reading(
+    delimiter: Annotated[str | None, option("Text files", "CHAR", "Default: from the file.")] = None,
+    decimal: Annotated[str | None, option("Text files", "CHAR", "'.' or ','. Default: from the file.")] = None,
+    encoding: Annotated[str | None, option("Text files", "NAME", "Such as cp1252. Default: UTF-8.")] = None,
+    no_header: Annotated[bool, option("Text files", None, "The first row is data.", "--no-header")] = False,
+) -> ReadOptions:
+    return ReadOptions(delimiter, decimal, encoding, no_header)
+
+
+def _source(
+    columns: Annotated[ColumnOptions, Group(_columns)],
+    reading: Annotated[ReadOptions, Group(_reading)],
+    table: Annotated[
+        str | None,
+        typer.Argument(metavar="[TABLE]", help="CSV, TSV, Parquet, JSON Lines or .xlsx. Default: standard input."),
+    ] = None,
+    seed: Annotated[int, option("Run", "N", "Seeds every random choice.", min=0, max=2**32 - 1)] = 0,
+) -> Source:
+    return Source(table, reading, columns, seed)
+
+
+def _run(
+    summary: Annotated[Path | None, option("Run", "FILE", "Write the summary as JSON.")] = None,
+    threads: Annotated[int | None, option("Run", "N", "Default: all cores.", min=1)] = None,
+    quiet: Annotated[bool, option("Run", None, "No progress or summary.", "--quiet", "-q")] = False,
+    verbose: Annotated[bool, option("Run", None, "Add timings and tracebacks.", "--verbose", "-v")] = False,
+) -> Run:
+    return Run(summary, threads, quiet, verbose)
+
+
+def _destination(
+    output: Annotated[
+        Path | None, option(None, "FILE", "Where to write. Default: standard output.", "--output", "-o")
+    ] = None,
+    format: Annotated[
+        str | None,
+        option(
+            None,
+            "NAME",
+            f"{', '.join(FORMATS)}. Default: the output's extension, else the input's format.",
+            autocompletion=completing(FORMATS),
+        ),
+    ] = None,
+) -> Destination:
+    return Destination(None if output == Path("-") else output, format)
+
+
+def _labeling(
+    min_confidence: Annotated[float, option(None, "X", "Withhold labels below this confidence.")] = 0.0,
+    probabilities: Annotated[bool, option(None, None, "Add a column per class.", "--probabilities")] = False,
+    class_shares: Annotated[
+        str | None, option(None, "SHARES", "Known class shares, as a=0.9,b=0.1. Default: from the labels.")
+    ] = None,
+    keep_columns: Annotated[
+        bool, option(None, None, "Keep the graph's columns, and write Parquet.", "--keep-columns")
+    ] = False,
+) -> LabelingOptions:
+    return LabelingOptions(min_confidence, probabilities, class_shares, keep_columns)
+
+
+SourceOptions = Annotated[Source, Group(_source)]
+RunOptions = Annotated[Run, Group(_run)]
+DestinationOptions = Annotated[Destination, Group(_destination)]
+Labeling = Annotated[LabelingOptions, Group(_labeling)]
+GraphFile = Annotated[
+    str | None, option(None, "FILE", "A graph from build-graph. Default: the input's, else a new one.", "--graph")
+]
+AsJson = Annotated[bool, option(None, None, "Print the report as JSON.", "--json")]

@@ -1,0 +1,145 @@
+"""Where a command reads from and writes to, and how it behaves while it runs."""
+
+import json
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from sslcli.errors import UsageError
+from sslcli.options import ColumnOptions, ReadOptions
+from sslcli.progress import step, watching
+
+if TYPE_CHECKING:
+    from sslcli.tables.table import Table
+    from sslcli.workflows.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Source:
+    table: str | None
+    reading: ReadOptions
+    columns: ColumnOptions
+    seed: int
+
+    @property
+    def is_stdin(self) -> bool:
+        return self.table in (None, "-")
+
+    def read(self) -> "Table":
+        from sslcli.tables.reading import read_table
+
+        if self.is_stdin and sys.stdin.isatty():
+            raise UsageError("Name a TABLE, or pipe one in. See --help for examples.")
+        with step("Reading standard input" if self.is_stdin else "Reading"):
+            return read_table(self.table, self.reading)
+
+    def read_other(self, name: str, reading: ReadOptions | None = None) -> "Table":
+        from sslcli.tables.reading import read_table
+
+        if name == "-" and self.is_stdin:
+            raise UsageError("Only one input can come from standard input. Name the other as a file.")
+        return read_table(name, reading or ReadOptions())
+
+    def open(self, *, needs_label: bool = True, graph: str | None = None) -> "Workspace":
+        from sslcli.workflows.workspace import Workspace
+
+        graph_file = self.read_other(graph) if graph else None
+        return Workspace(self.read(), self.columns, self.seed, needs_label=needs_label, graph_file=graph_file)
+
+
+@dataclass(frozen=True)
+class Destination:
+    output: Path | None
+    format: str | None
+
+    def as_parquet(self, why: str) -> "Destination":
+        named = self.output.suffix.lower().lstrip(".") if self.output else ""
+        if self.format not in (None, "parquet") or named not in ("", "parquet", "pq", "parq"):
+            raise UsageError(f"{why}, so the output must be Parquet. Name it FILE.parquet, or pipe it on.")
+        return replace(self, format="parquet")
+
+    def check(self, table: "Table") -> None:
+        """Refuse now what could not be written after the work."""
+        from sslcli.tables.writing import check_output
+
+        check_output(table, self.output, self.format)
+
+    def write(self, table: "Table") -> None:
+        from sslcli.tables.writing import write_table
+
+        if self.output is None and sys.stdout.isatty():
+            from sslcli.cli.preview import show_preview
+
+            show_preview(table)
+            return
+        with step("Writing"):
+            write_table(table, self.output, self.format)
+
+
+@dataclass(frozen=True)
+class Run:
+    summary: Path | None
+    threads: int | None
+    quiet: bool
+    verbose: bool
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            if self.threads:
+                _limit_threads(self.threads, stack)
+            if not self.quiet and (self.verbose or sys.stderr.isatty()):
+                from sslcli.cli.progress_bars import progress_bars
+
+                stack.enter_context(watching(stack.enter_context(progress_bars(self.verbose))))
+            try:
+                yield
+                sys.stdout.flush()
+            except BrokenPipeError:
+                # Python flushes standard output once more as it exits.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                raise typer.Exit(128 + signal.SIGPIPE) from None
+
+    def conclude(self, summary: dict[str, Any]) -> None:
+        """Close a command whose result is a table."""
+        from sslcli.cli.summaries import describe
+
+        self._save(summary)
+        if not self.quiet:
+            typer.echo(describe(summary), err=True)
+
+    def report(self, report: dict[str, Any], as_json: bool) -> None:
+        """Close a command whose result is a report."""
+        from sslcli.cli.summaries import describe
+
+        self._save(report)
+        typer.echo(_as_json(report) if as_json else describe(report))
+
+    def _save(self, summary: dict[str, Any]) -> None:
+        from sslcli.tables.atomic import atomic_file
+
+        if self.summary:
+            with atomic_file(self.summary) as file:
+                file.write(f"{_as_json(summary)}\n".encode())
+
+
+def _as_json(value: dict[str, Any]) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
+
+
+def _limit_threads(count: int, stack: ExitStack) -> None:
+    # Libraries that load later read these.
+    os.environ.update(OMP_NUM_THREADS=str(count), OPENBLAS_NUM_THREADS=str(count))
+    import pyarrow as pa
+
+    from sslcli.resources import limited_threads
+
+    pa.set_cpu_count(count)
+    stack.enter_context(limited_threads(count))

@@ -1,0 +1,12 @@
+"""Intervals for a share of successes."""
+
+from math import sqrt
+
+Z_95 = 1.959963984540054
+
+
+def wilson_interval(right: float, total: float) -> tuple[float, float]:
+    """The 95% Wilson score interval, which stays honest for few trials and shares near 0 or 1."""
+    center = (right + Z_95**2 / 2) / (total + Z_95**2)
+    half = Z_95 * sqrt(right * (total - right) / total + Z_95**2 / 4) / (total + Z_95**2)
+    return max(0.0, center - half), min(1.0, center + half)

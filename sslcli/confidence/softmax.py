@@ -1,0 +1,18 @@
+"""Softmax over the last axis. scipy.special has the same, but takes as long to load as a small table to label."""
+
+import numpy as np
+
+from sslcli.arrays import Floats
+
+# exp() of less than this is subnormal in float32, which slows every later product down many times.
+_LEAST_LOGIT = -60
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted = np.maximum(logits - logits.max(axis=-1, keepdims=True), _LEAST_LOGIT)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+def softmax(logits: Floats) -> Floats:
+    powers = np.exp(np.maximum(logits - logits.max(axis=-1, keepdims=True), _LEAST_LOGIT))
+    return powers / powers.sum(axis=-1, keepdims=True)

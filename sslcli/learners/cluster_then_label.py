@@ -1,0 +1,62 @@
+"""Cluster, then label: each cluster takes the classes of its labeled members.
+
+It wins when the clusters are the classes. A cluster with no label borrows from the nearest one that has some.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sslcli.arrays import UNLABELED, Floats, Ints
+from sslcli.confidence.expert import Scorer, cross_validated
+from sslcli.given import Given
+from sslcli.learners.classifiers import MOST_PSEUDO_ROWS, balanced, fit_classifier, points_for
+from sslcli.learners.inference import Inference, infer
+from sslcli.learners.task import Task
+from sslcli.neighbors.kmeans import assign
+from sslcli.progress import step
+from sslcli.propagation.cells import membership
+
+BORROWED_VOTE = 0.5
+
+
+def learn(cluster: Callable[..., Ints], task: Task, *, classifier: str | None = None, **settings: Any) -> Inference:
+    with step("Clustering"):
+        clusters = np.unique(cluster(task, **settings), return_inverse=True)[1]
+    sizes = np.bincount(clusters)
+    centers = membership(clusters, (1 / sizes[clusters]).astype(np.float32)).T @ task.features.dense
+
+    def fit(given: Given) -> Scorer:
+        scores = np.log(vote(clusters, centers, given))
+        if classifier is None:
+            return lambda rows: scores[clusters[rows]]
+        points = points_for(classifier, task.features)
+        rows = np.union1d(task.sample(MOST_PSEUDO_ROWS[classifier]), given.rows)
+        rows = rows[np.isin(clusters[rows], clusters[given.rows])]
+        classes = np.where(given.codes[rows] == UNLABELED, scores.argmax(axis=1)[clusters[rows]], given.codes[rows])
+        weights = balanced(classes, np.ones(len(rows)))
+        model = fit_classifier(classifier, points[rows], classes, weights, given.class_count, task.seed)
+        return lambda rows: model.scores(points[rows])
+
+    inference = infer(task, [cross_validated("clusters", fit, task.given, task.folds)])
+    empty = np.setdiff1d(np.arange(len(sizes)), clusters[task.given.rows])
+    inference = replace(inference, clusters=clusters).adding(clusters=len(sizes), unlabeled_clusters=len(empty))
+    if not len(empty):
+        return inference
+    return replace(inference, unreached=np.isin(clusters, empty), has_fallback=True).adding(
+        f"{len(empty):,} of {len(sizes):,} clusters, with {sizes[empty].sum():,} rows, hold no given label. "
+        "Their labels come from other clusters, with the source 'fallback'."
+    )
+
+
+def vote(clusters: Ints, centers: Floats, given: Given) -> Floats:
+    """For each cluster, (count + 1) / (all counts + classes) of each class."""
+    counts = np.zeros((len(centers), given.class_count), np.float32)
+    np.add.at(counts, (clusters[given.rows], given.classes), 1)
+    totals = counts.sum(axis=1, keepdims=True)
+    held, empty = np.flatnonzero(totals), np.flatnonzero(totals == 0)
+    lenders = held[assign(centers[empty], centers[held])]
+    counts[empty] = BORROWED_VOTE * counts[lenders] / totals[lenders]
+    return (counts + 1) / (counts.sum(axis=1, keepdims=True) + given.class_count)

@@ -1,0 +1,70 @@
+"""Ways to cluster the rows. Each returns a cluster number for every row."""
+
+import numpy as np
+
+from sslcli.arrays import Floats, Ints, chunks
+from sslcli.features.reduction import fit_reduction
+from sslcli.learners.task import Task
+from sslcli.neighbors.duplicates import distinct_rows
+from sslcli.neighbors.kmeans import assign, fit_centers
+from sslcli.propagation.spectrum import smoothest_vectors
+
+# Density and covariance estimates need few dimensions, and gain little from more rows.
+DENSITY_DIMS = 20
+DENSITY_ROWS = 6000
+
+
+def kmeans(task: Task, *, clusters: int | None = None) -> Ints:
+    points = task.features.dense
+    return assign(points, fit_centers(points, clusters or default_count(task), task.seed))
+
+
+def gaussian_mixture(task: Task, *, clusters: int | None = None) -> Ints:
+    from sklearn.mixture import GaussianMixture
+
+    points, clusters = _reduced(task), clusters or default_count(task)
+    sample = points[task.sample(max(DENSITY_ROWS, 10 * clusters))].astype(np.float64)
+    clusters = min(clusters, len(distinct_rows(sample)[0]))
+    shape = "full" if len(sample) >= 2 * clusters * points.shape[1] else "diag"
+    floor = 1e-2 * sample.var(axis=0).mean() + 1e-9
+    mixture = GaussianMixture(
+        clusters, covariance_type=shape, reg_covar=floor, tol=1e-2, max_iter=500, random_state=task.seed
+    ).fit(sample)
+    return np.concatenate([mixture.predict(points[rows]) for rows in chunks(len(points), 20_000)])
+
+
+def hdbscan(task: Task, *, min_cluster_size: int | None = None) -> Ints:
+    """Rows that HDBSCAN calls noise, or that it did not see, join the cluster of their nearest member."""
+    from sklearn.cluster import HDBSCAN
+
+    points, rows = _reduced(task), task.sample(DENSITY_ROWS)
+    size = len(rows) // (10 * default_count(task)) + 3
+    if min_cluster_size is not None:
+        size = round(min_cluster_size * len(rows) / task.size)
+    size = int(np.clip(size, 2, len(rows)))
+    found = HDBSCAN(min_cluster_size=size, min_samples=min(size, 5), copy=True).fit_predict(points[rows])
+    members = np.flatnonzero(found >= 0)
+    if not len(members):
+        return np.zeros(task.size, np.int64)
+    return found[members][assign(points, points[rows[members]])]
+
+
+def spectral(task: Task, *, clusters: int | None = None) -> Ints:
+    """k-means on the directions of the graph's smoothest eigenvectors (Ng, Jordan and Weiss 2002)."""
+    clusters = clusters or default_count(task)
+    vectors = smoothest_vectors(task.laplacian, min(clusters, 100), task.seed)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+    return assign(vectors, fit_centers(vectors, clusters, task.seed))
+
+
+def default_count(task: Task) -> int:
+    """Two labels a cluster, within one to ten clusters a class."""
+    classes = task.given.class_count
+    return max(classes, min(len(task.given.rows) // 2, 10 * classes, 1000))
+
+
+def _reduced(task: Task) -> Floats:
+    points = task.features.dense
+    if points.shape[1] <= DENSITY_DIMS:
+        return points
+    return fit_reduction(points, DENSITY_DIMS, task.seed).apply(points)

@@ -1,0 +1,50 @@
+"""Recovering the stage that wrote a table's pseudo-labels, so that a later one can replay it in its folds."""
+
+import numpy as np
+
+from sslcli.arrays import UNLABELED
+from sslcli.errors import SslError
+from sslcli.given import Given
+from sslcli.learners.task import EarlierStage, Guesses, Task
+from sslcli.registry import Method, find_method, method_of_source
+from sslcli.tables.added import read_pseudo_labels
+from sslcli.tables.labels import Labels
+from sslcli.workflows.workspace import Workspace
+
+# A replay that agrees less than this with the table is not what wrote it.
+FAITHFUL_AGREEMENT = 0.9
+
+
+def earlier_stage(workspace: Workspace, labels: Labels, stem: str, task: Task) -> EarlierStage | None:
+    pseudo = read_pseudo_labels(workspace.table, labels, stem)
+    if pseudo is None:
+        return None
+    sources = np.array(pseudo.source_names)[pseudo.source]
+    # A row that was given then and is blank now has lost its label on purpose.
+    inferred = (labels.codes == UNLABELED) & (pseudo.codes != UNLABELED) & (sources != "given")
+    if not inferred.any():
+        return None
+    guesses = Guesses(np.where(inferred, pseudo.codes, UNLABELED), pseudo.confidence)
+    methods = {method for source in np.unique(sources[inferred]) if (method := method_of_source(source))}
+    if len(methods) != 1:
+        return EarlierStage(guesses, None)
+    method = methods.pop()
+    settings = _settings_of(workspace, method)
+
+    def replay(given: Given) -> Guesses:
+        return method.load()(task.with_labels(given), **settings).guesses()
+
+    try:
+        agreement = np.mean(replay(task.given).classes[inferred] == guesses.classes[inferred])
+    except SslError:
+        return EarlierStage(guesses, None)
+    return EarlierStage(guesses, replay if agreement >= FAITHFUL_AGREEMENT else None)
+
+
+def _settings_of(workspace: Workspace, method: Method) -> dict[str, object]:
+    stage = workspace.last_stage(method.command)
+    if stage is None or find_method(stage.command, stage.method) != method:
+        return {}
+    settings = {name: value for name, value in stage.settings.items() if name != "seed"}
+    method.check(settings)
+    return settings

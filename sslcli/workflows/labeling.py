@@ -1,0 +1,102 @@
+"""What every labeling command does around its method."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sslcli.arrays import UNLABELED
+from sslcli.errors import UsageError
+from sslcli.given import Given
+from sslcli.graphs.storage import without_graph
+from sslcli.learners.inference import Inference
+from sslcli.learners.task import Task
+from sslcli.options import LabelingOptions
+from sslcli.propagation.laplacian import Laplacian
+from sslcli.registry import Method
+from sslcli.resources import require_memory
+from sslcli.tables.added import PseudoLabels, check_stem, stem_for, with_pseudo_labels
+from sslcli.tables.labels import Labels, parse_class_shares, require_classes
+from sslcli.tables.table import Table
+from sslcli.workflows.chaining import earlier_stage
+from sslcli.workflows.graphing import graph_for
+from sslcli.workflows.labeling_summary import summarize
+from sslcli.workflows.result import Result
+from sslcli.workflows.workspace import Workspace, stage_of
+
+CLUSTER_COLUMN = "ssl_cluster"
+# Arrays of rows by classes that the hungriest method holds at once.
+SCORE_COPIES = 4
+
+
+def tasks_for(workspace: Workspace, class_shares: str | None = None) -> list[Task]:
+    """A task for each label column. They share the features and the graph."""
+    if class_shares and len(workspace.labels) > 1:
+        raise UsageError("--class-shares describes one label column. Fill the columns in separate runs.")
+    load_laplacian = cache(lambda: Laplacian(graph_for(workspace).weights))
+    tasks = []
+    for labels in workspace.labels:
+        require_classes(labels, workspace.table)
+        rows, classes = len(labels.codes), len(labels.names)
+        require_memory(
+            4 * SCORE_COPIES * rows * classes,
+            f"Scoring {rows:,} rows for {classes:,} classes",
+            "Label a part of the rows at a time.",
+        )
+        given = Given(labels.codes, classes, parse_class_shares(class_shares, labels) if class_shares else None)
+        tasks.append(Task(given, lambda: workspace.features, load_laplacian, workspace.seed))
+    return tasks
+
+
+def label_table(
+    workspace: Workspace, method: Method, settings: Mapping[str, Any], options: LabelingOptions
+) -> Result:
+    method.check(settings)
+    stems = [stem_for(name, place, workspace.options) for place, name in enumerate(workspace.label_columns)]
+    for stem in stems:
+        check_stem(workspace.table, stem)
+    tasks = tasks_for(workspace, options.class_shares)
+
+    table, summaries = workspace.table, []
+    for labels, stem, task in zip(workspace.labels, stems, tasks, strict=True):
+        task = replace(task, load_earlier=partial(earlier_stage, workspace, labels, stem, task))
+        inference = method.load()(task, **settings)
+        pseudo = _pseudo_labels(task.given, inference, method.source, options)
+        table = _with_columns(table, labels, stem, pseudo, inference)
+        summaries.append(summarize(labels, task, inference, pseudo))
+    if not options.keep_columns:
+        table = replace(table, data=without_graph(table.data))
+    return Result(
+        workspace.after(stage_of(method, settings, workspace.seed), table),
+        {"command": method.command, "method": method.name, **workspace.describe(), "labels": summaries},
+    )
+
+
+def _pseudo_labels(given: Given, inference: Inference, source_name: str, options: LabelingOptions) -> PseudoLabels:
+    names = ("given", source_name, "fallback", "unreached", "low-confidence")
+    guesses = inference.guesses()
+    # Compared as written, so that no row shows 0.9 and is withheld as below 0.9.
+    confidence = guesses.confidence.astype(np.float64).round(4)
+    codes, source = guesses.classes, np.full(len(confidence), names.index(source_name), np.int8)
+    if inference.unreached is not None:
+        source[inference.unreached] = names.index("fallback" if inference.has_fallback else "unreached")
+    doubtful = (confidence < options.min_confidence) & (codes != UNLABELED)
+    codes[doubtful], source[doubtful] = UNLABELED, names.index("low-confidence")
+    codes[given.rows], confidence[given.rows], source[given.rows] = given.classes, 1, names.index("given")
+    probabilities = None
+    if options.probabilities:
+        probabilities = inference.probabilities
+        probabilities[given.rows] = given.one_hot()
+    return PseudoLabels(codes, confidence, source, names, probabilities, inference.rounds)
+
+
+def _with_columns(table: Table, labels: Labels, stem: str, pseudo: PseudoLabels, inference: Inference) -> Table:
+    table = with_pseudo_labels(table, labels, stem, pseudo)
+    if inference.clusters is None:
+        return table
+    data = table.data.drop_columns([name for name in table.data.column_names if name == CLUSTER_COLUMN])
+    clusters = pa.array(inference.clusters.astype(np.int64), mask=inference.clusters < 0)
+    return replace(table, data=data.append_column(CLUSTER_COLUMN, clusters))

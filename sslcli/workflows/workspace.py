@@ -1,0 +1,112 @@
+"""A table with its options settled. Labels, features and graph are each worked out once, on first use."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from functools import cached_property
+from typing import Any
+
+from sslcli.arrays import UNLABELED
+from sslcli.errors import SslError
+from sslcli.features.encoder import Encoder, encode
+from sslcli.features.kinds import ColumnUse, infer_columns
+from sslcli.features.matrices import Features
+from sslcli.options import ColumnOptions
+from sslcli.progress import step
+from sslcli.registry import Method, find_method
+from sslcli.tables.added import our_columns
+from sslcli.tables.columns import find_column
+from sslcli.tables.labels import Labels, label_columns, read_labels
+from sslcli.tables.recipe import Stage
+from sslcli.tables.table import Table
+
+
+def override(earlier: ColumnOptions, later: ColumnOptions) -> ColumnOptions:
+    """The options of `later` that are set, and the rest from `earlier`."""
+    changes = {field.name: value for field in fields(later) if (value := getattr(later, field.name))}
+    if later.label and later.label != earlier.label and not later.prefix:
+        changes["prefix"] = ()
+    return replace(earlier, **changes)
+
+
+class Workspace:
+    def __init__(
+        self,
+        table: Table,
+        options: ColumnOptions,
+        seed: int = 0,
+        *,
+        needs_label: bool = True,
+        graph_file: Table | None = None,
+    ) -> None:
+        recipe = table.recipe
+        if graph_file is not None:
+            built = tuple(stage for stage in graph_file.recipe.stages if stage.command == "build-graph")
+            columns = override(graph_file.recipe.columns, recipe.columns)
+            decimal = recipe.decimal or graph_file.recipe.decimal
+            recipe = replace(recipe, columns=columns, stages=recipe.stages + built, decimal=decimal)
+        self.options = override(recipe.columns, options)
+        self.table = replace(table, recipe=replace(recipe, columns=self.options))
+        self.seed = seed
+        self.graph_file = graph_file
+        self.label_columns = label_columns(self.table, self.options, required=needs_label)
+        self.id_column = find_column(self.table, self.options.id, "--id") if self.options.id else None
+        if self.id_column in self.label_columns:
+            raise SslError(f"{self.id_column!r} cannot be both the label and --id. Name another column.")
+        # An earlier stage's label column stays a label, whichever column this stage fills.
+        earlier = {name.strip().casefold() for name in recipe.columns.label}
+        self._earlier_labels = [name for name in table.data.column_names if name.strip().casefold() in earlier]
+
+    @cached_property
+    def labels(self) -> list[Labels]:
+        return [read_labels(self.table, column, self.options) for column in self.label_columns]
+
+    @cached_property
+    def reserved(self) -> set[str]:
+        """The columns that are never features."""
+        key = [self.id_column] if self.id_column else []
+        return {*self.label_columns, *self._earlier_labels, *key, *our_columns(self.table)}
+
+    @cached_property
+    def uses(self) -> tuple[ColumnUse, ...]:
+        labeled = [labels.codes != UNLABELED for labels in self.labels]
+        with step("Reading columns"):
+            return infer_columns(self.table, self.options, self.reserved, labeled)
+
+    @property
+    def feature_columns(self) -> list[str]:
+        return [use.name for use in self.uses if use.kind != "unused"]
+
+    @cached_property
+    def encoded(self) -> tuple[Encoder, Features]:
+        uses = self.uses
+        with step("Encoding features"):
+            return encode(self.table, uses, self.seed)
+
+    @property
+    def features(self) -> Features:
+        return self.encoded[1]
+
+    def last_stage(self, command: str) -> Stage | None:
+        return next((stage for stage in reversed(self.table.recipe.stages) if stage.command == command), None)
+
+    def after(self, stage: Stage, table: Table) -> Table:
+        """`table` with this stage in its recipe, in place of an earlier run of the same command."""
+        stages = (*(s for s in self.table.recipe.stages if s.command != stage.command), stage)
+        return replace(table, recipe=replace(self.table.recipe, stages=stages))
+
+    def describe(self) -> dict[str, Any]:
+        """The summary's account of the table. Columns are listed only if they were needed."""
+        uses = self.uses if "uses" in vars(self) else ()
+        return {
+            "table": self.table.name,
+            "rows": self.table.data.num_rows,
+            "columns": [{"name": use.name, "kind": use.kind, "reason": use.reason} for use in uses],
+            "notes": list(self.table.notes),
+        }
+
+
+def stage_of(method: Method, settings: Mapping[str, Any], seed: int) -> Stage:
+    """The recipe's record of a run: only what departs from the defaults."""
+    defaults = {option.name: option.default for option in method.options} | {"seed": 0}
+    changed = {name: value for name, value in {**settings, "seed": seed}.items() if value != defaults[name]}
+    return Stage(method.command, None if method == find_method(method.command, None) else method.name, changed)

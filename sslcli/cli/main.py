@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -12,8 +13,11 @@ from sslcli.errors import SslError, UsageError
 
 # Each command's function lives in the module of the same name.
 COMMANDS = {
-    "Label": ("propagate", "self-train", "cluster"),
-    "Prepare": ("inspect", "build-graph"),
+    "Label": ("label", "propagate", "self-train", "cluster", "train", "predict"),
+    "Prepare": ("inspect", "build-graph", "embed", "similar"),
+    "Spend a budget": ("select", "annotate", "merge", "plan"),
+    "Trust": ("evaluate", "check", "audit", "certify", "report"),
+    "Borrow": ("transfer", "zero-shot"),
 }
 
 
@@ -51,13 +55,22 @@ def make_app(wanted: str | None = None) -> typer.Typer:
     groups = {name: group for group, names in COMMANDS.items() for name in names}
     for name in [wanted] if wanted in groups else groups:
         stem = name.replace("-", "_")
+        if not find_spec(f"sslcli.cli.commands.{stem}"):
+            continue
         app.command(name, rich_help_panel=groups[name])(resolve_name(f"sslcli.cli.commands.{stem}:{stem}"))
     return app
 
 
+class _WithoutPandas:
+    """pyarrow and scikit-learn load pandas if they find it, which takes longer than labeling a small table."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
+
+
 def main() -> None:
-    # pyarrow and scikit-learn load pandas when they find it, which takes longer than labeling a small table.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     # As an exception, a kill lets a half-written output be cleaned up.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:

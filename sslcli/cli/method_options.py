@@ -47,7 +47,9 @@ def _method_parameter(methods: list[Method]) -> Parameter:
         help="\n\n".join(f"{method.name}: {method.summary}" for method in methods),
         autocompletion=completing(tuple(method.name for method in methods)),
     )
-    return Parameter("method", Parameter.KEYWORD_ONLY, default=methods[0].name, annotation=Annotated[str, info])
+    return Parameter(
+        "method", Parameter.KEYWORD_ONLY, default=methods[0].name, annotation=Annotated[str, info]
+    )
 
 
 def _option_parameter(owners: dict[str, Option], shared: bool) -> Parameter:

@@ -51,12 +51,16 @@ def _columns(
         "categorical": categorical,
         "numeric": numeric,
     }
-    return ColumnOptions(id=id, case_sensitive=case_sensitive, **{k: tuple(v or ()) for k, v in lists.items()})
+    return ColumnOptions(
+        id=id, case_sensitive=case_sensitive, **{k: tuple(v or ()) for k, v in lists.items()}
+    )
 
 
 def _reading(
     delimiter: Annotated[str | None, option("Text files", "CHAR", "Default: from the file.")] = None,
-    decimal: Annotated[str | None, option("Text files", "CHAR", "'.' or ','. Default: from the file.")] = None,
+    decimal: Annotated[
+        str | None, option("Text files", "CHAR", "'.' or ','. Default: from the file.")
+    ] = None,
     encoding: Annotated[str | None, option("Text files", "NAME", "Such as cp1252. Default: UTF-8.")] = None,
     no_header: Annotated[bool, option("Text files", None, "The first row is data.", "--no-header")] = False,
 ) -> ReadOptions:
@@ -68,7 +72,9 @@ def _source(
     reading: Annotated[ReadOptions, Group(_reading)],
     table: Annotated[
         str | None,
-        typer.Argument(metavar="[TABLE]", help="CSV, TSV, Parquet, JSON Lines or .xlsx. Default: standard input."),
+        typer.Argument(
+            metavar="[TABLE]", help="CSV, TSV, Parquet, JSON Lines or .xlsx. Default: standard input."
+        ),
     ] = None,
     seed: Annotated[int, option("Run", "N", "Seeds every random choice.", min=0, max=2**32 - 1)] = 0,
 ) -> Source:
@@ -119,6 +125,7 @@ RunOptions = Annotated[Run, Group(_run)]
 DestinationOptions = Annotated[Destination, Group(_destination)]
 Labeling = Annotated[LabelingOptions, Group(_labeling)]
 GraphFile = Annotated[
-    str | None, option(None, "FILE", "A graph from build-graph. Default: the input's, else a new one.", "--graph")
+    str | None,
+    option(None, "FILE", "A graph from build-graph. Default: the input's, else a new one.", "--graph"),
 ]
 AsJson = Annotated[bool, option(None, None, "Print the report as JSON.", "--json")]

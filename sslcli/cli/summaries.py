@@ -18,7 +18,9 @@ def describe(summary: Summary) -> str:
     """Labeling commands share one wording; every other has a `describe` beside its command."""
     if summary["command"] in LABELING_COMMANDS:
         return "\n".join(_labeling(summary))
-    return "\n".join(resolve_name(f"sslcli.cli.commands.{summary['command'].replace('-', '_')}:describe")(summary))
+    return "\n".join(
+        resolve_name(f"sslcli.cli.commands.{summary['command'].replace('-', '_')}:describe")(summary)
+    )
 
 
 def _labeling(summary: Summary) -> Iterator[str]:
@@ -30,7 +32,9 @@ def _labeling(summary: Summary) -> Iterator[str]:
         )
         yield from _classes(column["classes"])
         if confidence := column["confidence"]:
-            bands = ", ".join(f"{b['rows']:,} at {b['from']:g}-{b['to']:g}" for b in confidence["bands"][::-1])
+            bands = ", ".join(
+                f"{b['rows']:,} at {b['from']:g}-{b['to']:g}" for b in confidence["bands"][::-1]
+            )
             yield f"Confidence: mean {confidence['mean']:.2f}; {bands}."
         yield f"Estimated accuracy: {accuracy_text(column['accuracy'])}."
         yield from note_lines(column)
@@ -76,7 +80,10 @@ def graph_lines(graph: Summary) -> Iterator[str]:
     )
     decided = {name: graph[name] for name in ("k", "epsilon", "sigma", "search", "recall") if name in graph}
     if decided:
-        shown = [f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}" for name, value in decided.items()]
+        shown = [
+            f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
+            for name, value in decided.items()
+        ]
         yield f"Built with {', '.join(shown)}."
     if graph["unreached_rows"]:
         yield f"No given label reaches {counted(graph['unreached_rows'], 'row')}."

@@ -57,7 +57,9 @@ def fit_scaling(columns: Floats, names: Sequence[str]) -> Scaling:
         (ordered > low[:, None].astype(np.float32)) & (ordered < high[:, None].astype(np.float32))
     ).any(1)
     shared = _shared_unit(span, is_flag, names)
-    if shared.any() and _is_long_tailed(ordered[shared][:, :: max(1, ordered.shape[1] // 1000)], span[shared]):
+    if shared.any() and _is_long_tailed(
+        ordered[shared][:, :: max(1, ordered.shape[1] // 1000)], span[shared]
+    ):
         shared[:] = False
     center, spread, limit = np.zeros(len(columns)), np.ones(len(columns)), np.full(len(columns), LIMIT)
     if shared.any():

@@ -173,7 +173,12 @@ def fit_tabular(
         sample = hstack([csr_array(sample), one_hot * CATEGORY_WEIGHT], "csr")
     reduction = fit_reduction(sample, 256 if "vector" in kinds else MAX_UNREDUCED, seed)
     enough = np.searchsorted(np.cumsum(reduction.variances), KEPT_VARIANCE * sum(kinds.values())) + 1
-    reduction = replace(reduction, components=reduction.components * (1 - 0.9 * reduction.variances[-1] / reduction.variances) ** np.float32(BW) * (reduction.variances / reduction.variances[0]) ** np.float32(EMPH))
+    reduction = replace(
+        reduction,
+        components=reduction.components
+        * (1 - 0.9 * reduction.variances[-1] / reduction.variances) ** np.float32(BW)
+        * (reduction.variances / reduction.variances[0]) ** np.float32(EMPH),
+    )
     return replace(block, kinds=kinds, reduction=reduction.truncated(max(MIN_DIMS, int(enough))))
 
 

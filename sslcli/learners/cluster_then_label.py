@@ -22,7 +22,9 @@ from sslcli.propagation.cells import membership
 BORROWED_VOTE = 0.5
 
 
-def learn(cluster: Callable[..., Ints], task: Task, *, classifier: str | None = None, **settings: Any) -> Inference:
+def learn(
+    cluster: Callable[..., Ints], task: Task, *, classifier: str | None = None, **settings: Any
+) -> Inference:
     with step("Clustering"):
         clusters = np.unique(cluster(task, **settings), return_inverse=True)[1]
     sizes = np.bincount(clusters)
@@ -35,14 +37,18 @@ def learn(cluster: Callable[..., Ints], task: Task, *, classifier: str | None = 
         points = points_for(classifier, task.features)
         rows = np.union1d(task.sample(MOST_PSEUDO_ROWS[classifier]), given.rows)
         rows = rows[np.isin(clusters[rows], clusters[given.rows])]
-        classes = np.where(given.codes[rows] == UNLABELED, scores.argmax(axis=1)[clusters[rows]], given.codes[rows])
+        classes = np.where(
+            given.codes[rows] == UNLABELED, scores.argmax(axis=1)[clusters[rows]], given.codes[rows]
+        )
         weights = balanced(classes, np.ones(len(rows)))
         model = fit_classifier(classifier, points[rows], classes, weights, given.class_count, task.seed)
         return lambda rows: model.scores(points[rows])
 
     inference = infer(task, [cross_validated("clusters", fit, task.given, task.folds)])
     empty = np.setdiff1d(np.arange(len(sizes)), clusters[task.given.rows])
-    inference = replace(inference, clusters=clusters).adding(clusters=len(sizes), unlabeled_clusters=len(empty))
+    inference = replace(inference, clusters=clusters).adding(
+        clusters=len(sizes), unlabeled_clusters=len(empty)
+    )
     if not len(empty):
         return inference
     return replace(inference, unreached=np.isin(clusters, empty), has_fallback=True).adding(

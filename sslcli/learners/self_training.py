@@ -57,7 +57,9 @@ class Run:
 
     def admit(self, rows: Ints, guesses: Guesses, number: int) -> int:
         """Admit those of `rows` that pass, until a class has its share of the pool. Returns how many."""
-        passing = np.flatnonzero((guesses.confidence >= self.rules.threshold) & (guesses.classes != UNLABELED))
+        passing = np.flatnonzero(
+            (guesses.confidence >= self.rules.threshold) & (guesses.classes != UNLABELED)
+        )
         admitted = self.classes[self.classes != UNLABELED]
         room = self.class_sizes() - np.bincount(admitted, minlength=self.given.class_count)
         if self.rules.quota is not None and number > 0:
@@ -97,7 +99,9 @@ def learn(
 
     def fit_model(rows: Ints, classes: Ints, weights: Floats, previous: Classifier | None) -> Classifier:
         weights = balanced(classes, weights)
-        return fit_classifier(classifier, points[rows], classes, weights, given.class_count, task.seed, previous)
+        return fit_classifier(
+            classifier, points[rows], classes, weights, given.class_count, task.seed, previous
+        )
 
     def expert(name: str, scorers: list[Scorer]) -> Expert:
         held_out = [score(rows) for score, rows in zip(scorers[1:], held_rows, strict=True)]
@@ -115,10 +119,14 @@ def learn(
         for run, start in zip(runs, starts, strict=False):
             run.admit(run.pool, Guesses(start.classes[run.pool], start.confidence[run.pool]), 0)
         if earlier.replay:
-            experts.append(expert("earlier stage", [partial(_guess_scores, s, given.class_count) for s in starts]))
+            experts.append(
+                expert("earlier stage", [partial(_guess_scores, s, given.class_count) for s in starts])
+            )
         else:
             notes.append("The earlier stage could not be replayed, so confidence was calibrated without it.")
-        notes.append(f"Started from {np.count_nonzero(main.rounds == 0):,} of the earlier stage's pseudo-labels.")
+        notes.append(
+            f"Started from {np.count_nonzero(main.rounds == 0):,} of the earlier stage's pseudo-labels."
+        )
 
     admitted: list[int] = []
     stop = f"it reached --rounds {rounds}"

@@ -61,7 +61,9 @@ class Prober:
         # The breadth may lose a tenth of the misses that the recall allows.
         breadth = int(np.quantile(breadths, 1 - (1 - recall) / 10, method="higher"))
         shares[~wanted | (breadths > breadth)] = np.inf
-        return Reach(float(np.clip(np.quantile(shares, recall, method="higher"), 0, FULL_REACH.share)), breadth)
+        return Reach(
+            float(np.clip(np.quantile(shares, recall, method="higher"), 0, FULL_REACH.share)), breadth
+        )
 
     def _candidates(self, rows: Ints, reach: Reach | None) -> Ints:
         """With no reach, only the rows' own cells are searched."""

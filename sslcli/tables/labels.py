@@ -134,7 +134,9 @@ def _near_twins(names: tuple[str, ...]) -> list[str]:
     for name in names[:MAX_CLASSES]:
         alike.setdefault(" ".join(name.replace("_", " ").rstrip(".,;").split()), []).append(name)
     twins = [group for group in alike.values() if len(group) > 1]
-    return [f"{listing(group)} are separate classes. If they are one, spell them alike." for group in twins[:3]]
+    return [
+        f"{listing(group)} are separate classes. If they are one, spell them alike." for group in twins[:3]
+    ]
 
 
 def _remove_markers(

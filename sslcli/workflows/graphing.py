@@ -19,8 +19,6 @@ from sslcli.tables.table import Table
 from sslcli.workflows.result import Result
 from sslcli.workflows.workspace import Workspace, stage_of
 
-KIND_OPTIONS = ("text", "categorical", "numeric")
-
 
 def build_graph(
     workspace: Workspace, method: Method, settings: Mapping[str, Any], previous: Table | None = None
@@ -75,7 +73,9 @@ def _build(workspace: Workspace, method: Method, settings: Mapping[str, Any], se
     space = {name: settings[name] for name in ("metric", "exact") if name in settings}
     own = {name: value for name, value in settings.items() if name not in space}
     with step("Building the graph"):
-        return build_from_points(features.dense, method.load(), own, origin=features.origin, seed=seed, **space)
+        return build_from_points(
+            features.dense, method.load(), own, origin=features.origin, seed=seed, **space
+        )
 
 
 def _reusable(previous: Table, wanted: GraphInfo) -> Graph | None:
@@ -115,4 +115,6 @@ def _check_cells(table: Table, info: GraphInfo, holder: str) -> None:
         fault = "its rows were edited or re-sorted"
     else:
         return
-    raise SslError(f"The graph in {holder} no longer fits {table.name}: {fault}. Run `ssl build-graph` again.")
+    raise SslError(
+        f"The graph in {holder} no longer fits {table.name}: {fault}. Run `ssl build-graph` again."
+    )

@@ -18,7 +18,10 @@ def inspect_table(workspace: Workspace) -> dict[str, Any]:
         uses.get(name) or {"name": name, "kind": roles.get(name, "added"), "reason": ""}
         for name in workspace.table.data.column_names
     ]
-    report = workspace.describe() | {"columns": columns, "labels": [_classes(each) for each in workspace.labels]}
+    report = workspace.describe() | {
+        "columns": columns,
+        "labels": [_classes(each) for each in workspace.labels],
+    }
     if graph := carried_graph(workspace):
         codes = workspace.labels[0].codes if workspace.labels else None
         report["graph"] = graph.details | graph_health(graph, codes)

@@ -46,7 +46,9 @@ def tasks_for(workspace: Workspace, class_shares: str | None = None) -> list[Tas
             f"Scoring {rows:,} rows for {classes:,} classes",
             "Label a part of the rows at a time.",
         )
-        given = Given(labels.codes, classes, parse_class_shares(class_shares, labels) if class_shares else None)
+        given = Given(
+            labels.codes, classes, parse_class_shares(class_shares, labels) if class_shares else None
+        )
         tasks.append(Task(given, lambda: workspace.features, load_laplacian, workspace.seed))
     return tasks
 
@@ -75,7 +77,9 @@ def label_table(
     )
 
 
-def _pseudo_labels(given: Given, inference: Inference, source_name: str, options: LabelingOptions) -> PseudoLabels:
+def _pseudo_labels(
+    given: Given, inference: Inference, source_name: str, options: LabelingOptions
+) -> PseudoLabels:
     names = ("given", source_name, "fallback", "unreached", "low-confidence")
     guesses = inference.guesses()
     # Compared as written, so that no row shows 0.9 and is withheld as below 0.9.
@@ -93,7 +97,9 @@ def _pseudo_labels(given: Given, inference: Inference, source_name: str, options
     return PseudoLabels(codes, confidence, source, names, probabilities, inference.rounds)
 
 
-def _with_columns(table: Table, labels: Labels, stem: str, pseudo: PseudoLabels, inference: Inference) -> Table:
+def _with_columns(
+    table: Table, labels: Labels, stem: str, pseudo: PseudoLabels, inference: Inference
+) -> Table:
     table = with_pseudo_labels(table, labels, stem, pseudo)
     if inference.clusters is None:
         return table

@@ -28,7 +28,9 @@ def summarize(labels: Labels, task: Task, inference: Inference, pseudo: PseudoLa
         "given": len(task.given.rows),
         "labeled": int(filled.sum()),
         "withheld": int((open_rows & ~filled).sum()),
-        "sources": {name: int(count) for name, count in zip(pseudo.source_names, sources, strict=True) if count},
+        "sources": {
+            name: int(count) for name, count in zip(pseudo.source_names, sources, strict=True) if count
+        },
         "classes": [
             {
                 "name": name,

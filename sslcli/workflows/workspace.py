@@ -54,7 +54,9 @@ class Workspace:
             raise SslError(f"{self.id_column!r} cannot be both the label and --id. Name another column.")
         # An earlier stage's label column stays a label, whichever column this stage fills.
         earlier = {name.strip().casefold() for name in recipe.columns.label}
-        self._earlier_labels = [name for name in table.data.column_names if name.strip().casefold() in earlier]
+        self._earlier_labels = [
+            name for name in table.data.column_names if name.strip().casefold() in earlier
+        ]
 
     @cached_property
     def labels(self) -> list[Labels]:
@@ -109,4 +111,6 @@ def stage_of(method: Method, settings: Mapping[str, Any], seed: int) -> Stage:
     """The recipe's record of a run: only what departs from the defaults."""
     defaults = {option.name: option.default for option in method.options} | {"seed": 0}
     changed = {name: value for name, value in {**settings, "seed": seed}.items() if value != defaults[name]}
-    return Stage(method.command, None if method == find_method(method.command, None) else method.name, changed)
+    return Stage(
+        method.command, None if method == find_method(method.command, None) else method.name, changed
+    )

@@ -111,7 +111,9 @@ def compare(title, points, peers):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--fashion-mnist", metavar="FOLDER", help="the folder of its four IDX files")
     parser.add_argument("--manifold", metavar="ROWS", type=int, help="rows of the generated table")
     parser.add_argument("--peers", nargs="*", choices=list(PEERS), default=list(PEERS))
@@ -119,7 +121,9 @@ def main():
     if not (arguments.fashion_mnist or arguments.manifold):
         parser.error("give --fashion-mnist, --manifold or both")
     if arguments.fashion_mnist:
-        compare("Fashion-MNIST", fashion_mnist(arguments.fashion_mnist)[0].astype(np.float32), arguments.peers)
+        compare(
+            "Fashion-MNIST", fashion_mnist(arguments.fashion_mnist)[0].astype(np.float32), arguments.peers
+        )
     if arguments.manifold:
         compare("Manifold", manifold(arguments.manifold)[0], arguments.peers)
 

@@ -25,7 +25,9 @@ def describe(report: Summary) -> Iterator[str]:
     columns = report["columns"]
     yield f"{printable(report['table'], 200)}: {counted(report['rows'], 'row')}, {counted(len(columns), 'column')}."
     if len(columns) <= MOST_COLUMNS:
-        yield from aligned([("column", "kind", ""), *((c["name"], c["kind"], c["reason"]) for c in columns)], 3)
+        yield from aligned(
+            [("column", "kind", ""), *((c["name"], c["kind"], c["reason"]) for c in columns)], 3
+        )
     else:
         yield from column_lines(report)
     for labels in report["labels"]:

@@ -1,0 +1,42 @@
+"""Every method, by name. Help, completion, the docs' tables and the contract tests follow from it.
+
+This package imports no numerical library: methods are named by import path and loaded on use.
+"""
+
+from sslcli.errors import UsageError, nearest_hint
+from sslcli.registry import borrowing, embeddings, graphs, labeling, training
+from sslcli.registry.method import Method, Option
+
+__all__ = [
+    "LABELING_COMMANDS",
+    "METHODS",
+    "Method",
+    "Option",
+    "find_method",
+    "method_of_source",
+    "methods_of",
+]
+
+LABELING_COMMANDS = ("label", "propagate", "self-train", "cluster", "train")
+METHODS = (*labeling.METHODS, *training.METHODS, *graphs.METHODS, *embeddings.METHODS, *borrowing.METHODS)
+
+
+def methods_of(command: str) -> list[Method]:
+    """A command's methods, its default first."""
+    return [method for method in METHODS if method.command == command]
+
+
+def find_method(command: str, name: str | None) -> Method:
+    methods = {method.name: method for method in methods_of(command)}
+    if name is None:
+        return next(iter(methods.values()))
+    if name not in methods:
+        raise UsageError(
+            f"{command} has no method {name!r}.{nearest_hint(name, methods)} It has {', '.join(methods)}."
+        )
+    return methods[name]
+
+
+def method_of_source(source: str) -> Method | None:
+    """The labeling method that writes this into the source column."""
+    return next((m for m in METHODS if m.source == source and m.command in LABELING_COMMANDS), None)

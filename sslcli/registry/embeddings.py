@@ -1,0 +1,5 @@
+"""The methods of `embed`."""
+
+from sslcli.registry.method import Method
+
+METHODS: tuple[Method, ...] = ()

@@ -1,0 +1,5 @@
+"""The methods of `train`."""
+
+from sslcli.registry.method import Method
+
+METHODS: tuple[Method, ...] = ()

@@ -1,0 +1,30 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SSL = Path(sys.executable).with_name("ssl")
+# Tests run side by side, one to a core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Run a bash command line in `tmp_path`, with `ssl` on the PATH, and check its exit status."""
+
+    def run(line, status=0, **more):
+        path = f"{SSL.parent}{os.pathsep}{os.environ['PATH']}"
+        command = ["bash", "-o", "pipefail", "-c", line]
+        more = {"stdin": subprocess.DEVNULL} | more if "input" not in more else more
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True, **more
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        assert "Unexpected" not in done.stderr
+        return done
+
+    return run

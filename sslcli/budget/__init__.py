@@ -1,0 +1,1 @@
+"""Spending a labeling budget: which rows to ask about, and what the answers show."""

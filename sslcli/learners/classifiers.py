@@ -5,14 +5,23 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import UNLABELED, Floats, Ints, Rows
 from sslcli.features.matrices import Features
-from sslcli.given import one_hot
-from sslcli.learners.logistic import LinearModel, fit_logistic
+from sslcli.given import Given
+from sslcli.learners.admission import most_confident
+from sslcli.learners.landmarks import KernelPoints
+from sslcli.learners.linear import LinearModel
+from sslcli.learners.logistic import fit_logistic
+from sslcli.learners.svm import fit_svm
+from sslcli.learners.task import Task
 from sslcli.neighbors.search import nearest_among
 
 # Beyond this many pseudo-labeled rows, each model gains too little for its time.
-MOST_PSEUDO_ROWS = {"logistic": 5000, "forest": 3000, "boosting": 2000, "svm": 1500, "knn": 5000}
+MOST_PSEUDO_ROWS = {"logistic": 5000, "forest": 3000, "boosting": 2000, "svm": 3000, "knn": 5000}
+# The same for given labels. Classes below their even part of this keep all of theirs.
+MOST_GIVEN_ROWS = 20_000
+# A tree stores a value for each class in each leaf.
+MOST_LEAF_VALUES = 500_000
 VOTERS = 7
 
 
@@ -21,9 +30,33 @@ class Classifier(Protocol):
         """A column per class, higher for likelier."""
 
 
-def points_for(name: str, features: Features) -> Floats:
+class View(Protocol):
+    def __getitem__(self, rows: Rows, /) -> Floats:
+        """The features of these rows."""
+
+
+def points_for(name: str, features: Features, seed: int = 0) -> View:
     """The view of the features that the named model works on."""
+    if name == "svm":
+        return KernelPoints(features.dense, seed)
     return features.columnwise if name in ("forest", "boosting") else features.dense
+
+
+def training_rows(given: Given, seed: int) -> Ints:
+    """The labeled rows to fit on: all of them, or a sample of the larger classes where there are very many."""
+    if len(given.rows) <= MOST_GIVEN_ROWS:
+        return given.rows
+    counts = np.sort(given.counts)
+    # The even part that each class gets, once all smaller classes have kept all they have.
+    room = np.max((MOST_GIVEN_ROWS - (np.cumsum(counts) - counts)) // np.arange(len(counts), 0, -1))
+    luck = np.random.default_rng(seed).random(len(given.codes))[given.rows]
+    return given.rows[most_confident(given.classes, luck, np.full(given.class_count, room))]
+
+
+def unlabeled_sample(task: Task, given: Given, count: int) -> Ints:
+    """The rows of the task's sample of `count` that `given` leaves open."""
+    sample = task.sample(count)
+    return sample[given.codes[sample] == UNLABELED]
 
 
 def balanced(classes: Ints, weights: Floats) -> Floats:
@@ -42,23 +75,29 @@ def fit_classifier(
     previous: Classifier | None = None,
 ) -> Classifier:
     """Fit the named model. `previous`, fitted on similar rows, may shorten the work."""
-    if name == "logistic":
+    if name in ("logistic", "svm"):
+        fit = fit_logistic if name == "logistic" else fit_svm
         start = previous if isinstance(previous, LinearModel) else None
-        return fit_logistic(points, classes, weights, class_count, start)
+        return fit(points, classes, weights, class_count, start)
     if name == "knn":
-        return NeighborVote(points, one_hot(classes, class_count) * weights[:, None].astype(np.float32))
-    return _Estimator(_unfitted(name, len(classes), seed).fit(points, classes, weights), class_count)
+        return NeighborVote(points, classes, weights, class_count)
+    unfitted = _unfitted(name, len(classes), class_count, seed)
+    return _Estimator(unfitted.fit(points, classes, weights), class_count)
 
 
 @dataclass(frozen=True)
 class NeighborVote:
     points: Floats
-    votes: Floats
+    classes: Ints
+    weights: Floats
+    class_count: int
 
     def scores(self, points: Floats) -> Floats:
-        near = nearest_among(points, self.points, min(VOTERS, len(self.points)))
-        closeness = (near.distances[:, :1] + 1e-6) ** 4 / (near.distances + 1e-6) ** 4
-        votes = np.einsum("ik,ikc->ic", closeness, self.votes[near.indices])
+        near = nearest_among(points, self.points, VOTERS)
+        closeness = ((near.distances[:, :1] + 1e-6) / (near.distances + 1e-6)) ** 4
+        votes = np.zeros((len(points), self.class_count), np.float32)
+        voted = (np.arange(len(points))[:, None], self.classes[near.indices])
+        np.add.at(votes, voted, (closeness * self.weights[near.indices]).astype(np.float32))
         return votes / votes.sum(axis=1, keepdims=True)
 
 
@@ -69,25 +108,18 @@ class _Estimator:
 
     def scores(self, points: Floats) -> Floats:
         scores = np.zeros((len(points), self.class_count), np.float32)
-        if hasattr(self.fitted, "predict_proba"):
-            scores[:, self.fitted.classes_] = self.fitted.predict_proba(points)
-            return scores
-        margins = self.fitted.decision_function(points)
-        margins = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
-        scores[:] = margins.min(axis=1, keepdims=True)
-        scores[:, self.fitted.classes_] = margins
+        if len(points):
+            known = self.fitted.classes_
+            scores[:, known] = self.fitted.predict_proba(points)[:, : len(known)]
         return scores
 
 
-def _unfitted(name: str, rows: int, seed: int) -> Any:
-    if name == "svm":
-        from sklearn.svm import SVC
-
-        return SVC(C=10)
+def _unfitted(name: str, rows: int, class_count: int, seed: int) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
     if name == "forest":
-        return RandomForestClassifier(60, random_state=seed)
+        leaves = max(MOST_LEAF_VALUES // class_count, class_count)
+        return RandomForestClassifier(60, max_leaf_nodes=leaves if rows > leaves else None, random_state=seed)
     return HistGradientBoostingClassifier(
         learning_rate=0.25,
         max_iter=25,

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Floats, Ints
+from sslcli.arrays import Floats, Ints
 from sslcli.confidence.expert import Scorer, cross_validated
 from sslcli.given import Given
-from sslcli.learners.classifiers import MOST_PSEUDO_ROWS, balanced, fit_classifier, points_for
+from sslcli.learners.classifiers import MOST_PSEUDO_ROWS, points_for, training_rows, unlabeled_sample
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.task import Task
+from sslcli.learners.teaching import Pupil
 from sslcli.neighbors.kmeans import assign
 from sslcli.progress import step
 from sslcli.propagation.cells import membership
@@ -30,19 +31,19 @@ def learn(
     sizes = np.bincount(clusters)
     centers = membership(clusters, (1 / sizes[clusters]).astype(np.float32)).T @ task.features.dense
 
+    points = points_for(classifier, task.features, task.seed) if classifier else task.features.dense
+
     def fit(given: Given) -> Scorer:
         scores = np.log(vote(clusters, centers, given))
         if classifier is None:
             return lambda rows: scores[clusters[rows]]
-        points = points_for(classifier, task.features)
-        rows = np.union1d(task.sample(MOST_PSEUDO_ROWS[classifier]), given.rows)
-        rows = rows[np.isin(clusters[rows], clusters[given.rows])]
-        classes = np.where(
-            given.codes[rows] == UNLABELED, scores.argmax(axis=1)[clusters[rows]], given.codes[rows]
+        labeled = training_rows(given, task.seed)
+        pseudo = unlabeled_sample(task, given, MOST_PSEUDO_ROWS[classifier])
+        pseudo = pseudo[np.isin(clusters[pseudo], clusters[given.rows])]
+        classes = np.append(given.codes[labeled], scores.argmax(axis=1)[clusters[pseudo]])
+        return Pupil(classifier, points, given.class_count, task.seed).teach(
+            np.append(labeled, pseudo), classes
         )
-        weights = balanced(classes, np.ones(len(rows)))
-        model = fit_classifier(classifier, points[rows], classes, weights, given.class_count, task.seed)
-        return lambda rows: model.scores(points[rows])
 
     inference = infer(task, [cross_validated("clusters", fit, task.given, task.folds)])
     empty = np.setdiff1d(np.arange(len(sizes)), clusters[task.given.rows])

@@ -1,58 +1,40 @@
-"""Multinomial logistic regression: minimize sum_i w_i CE_i + |W|^2 / (2 C), by L-BFGS."""
-
-from dataclasses import dataclass
+"""Multinomial logistic regression: minimize sum_i w_i CE_i + |W|^2 / (2 C)."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from sslcli.arrays import Floats, Ints
 from sslcli.confidence.softmax import log_softmax
+from sslcli.learners.linear import TOLERANCE, LinearFitter, LinearModel, Loss, Points
 
 # For features with a mean squared row norm of 1.
 INVERSE_PENALTY = 30.0
+# The curvature of a fairly confident model's cross-entropy, summed over classes.
+CURVATURE = 0.2
 
 
-@dataclass(frozen=True)
-class LinearModel:
-    coefficients: Floats  # features by classes
-    intercepts: Floats
+def cross_entropy(classes: Ints, shares: Floats) -> Loss:
+    """`shares` are the rows' weights."""
+    everyone = np.arange(len(classes))
 
-    def scores(self, points: Floats) -> Floats:
-        return points @ self.coefficients + self.intercepts
+    def loss(scores: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(scores)
+        slopes = np.exp(logs)
+        slopes[everyone, classes] -= 1
+        slopes *= shares.astype(scores.dtype)[:, None]
+        return -float(shares @ logs[everyone, classes]), slopes
+
+    return loss
 
 
 def fit_logistic(
-    points: Floats,
+    points: Points,
     classes: Ints,
     weights: Floats,
     class_count: int,
     start: LinearModel | None = None,
     inverse_penalty: float = INVERSE_PENALTY,
-    tolerance: float = 1e-3,
+    tolerance: float = TOLERANCE,
 ) -> LinearModel:
-    shares = (weights / weights.sum()).astype(points.dtype)
-    penalty = 1 / (inverse_penalty * float(weights.sum()))
-    everyone = np.arange(len(classes))
-    inputs = np.column_stack([points, np.ones(len(points), points.dtype)])
-    penalties = np.append(np.full(points.shape[1], penalty), 0)[:, None]
-    # L-BFGS takes far fewer steps in coordinates that even out a fairly confident model's curvature.
-    curvature = 0.2 / class_count * (inputs.T * shares) @ inputs + penalty * np.eye(inputs.shape[1])
-    root = np.linalg.cholesky(curvature + 1e-6 * np.diag(np.diag(curvature))).T
-    to_parameters = np.linalg.inv(root)
-
-    def loss_and_gradient(coordinates: Floats) -> tuple[float, Floats]:
-        parameters = to_parameters @ coordinates.reshape(-1, class_count)
-        logs = log_softmax(inputs @ parameters.astype(points.dtype))
-        errors = np.exp(logs)
-        errors[everyone, classes] -= 1
-        errors *= shares[:, None]
-        loss = np.vdot(penalties * parameters, parameters) / 2 - shares @ logs[everyone, classes]
-        return float(loss), (to_parameters.T @ (inputs.T @ errors + penalties * parameters)).ravel()
-
-    initial = np.zeros((inputs.shape[1], class_count))
-    if start is not None:
-        initial = root @ np.vstack([start.coefficients, start.intercepts])
-    limits = {"ftol": tolerance**2 * 100, "gtol": 0, "maxiter": 200, "maxcor": 5}
-    found = minimize(loss_and_gradient, initial.ravel(), jac=True, method="L-BFGS-B", options=limits).x
-    parameters = (to_parameters @ found.reshape(-1, class_count)).astype(points.dtype)
-    return LinearModel(parameters[:-1], parameters[-1])
+    total = float(weights.sum())
+    fitter = LinearFitter(points, class_count, 1 / (inverse_penalty * total), CURVATURE / class_count)
+    return fitter.fit(cross_entropy(classes, weights / total), start, tolerance)

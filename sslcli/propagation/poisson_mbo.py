@@ -8,13 +8,13 @@ when the shares are right (--class-shares) and loses when they are not. Cost: on
 import numpy as np
 from scipy.sparse import diags_array
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats
 from sslcli.given import Given, one_hot
 from sslcli.propagation import poisson
 from sslcli.propagation.laplacian import Laplacian
+from sslcli.propagation.shares import offsets_for_shares
 
 DIFFUSION_STEPS = 40
-MAX_ROUNDING_STEPS = 200
 
 
 def propagate(laplacian: Laplacian, given: Given, *, rounds: int = 20) -> Floats:
@@ -42,19 +42,6 @@ def propagate(laplacian: Laplacian, given: Given, *, rounds: int = 20) -> Floats
 
 def scale_to_shares(scores: Floats, shares: Floats) -> Floats:
     """Move scores into [0, 1] and scale each class until it wins about its share of the rows."""
-    unit = (scores - scores.min()) / (np.ptp(scores) or 1)
-    scales = best_scales = np.ones(len(shares), unit.dtype)
-    best_gap = np.inf
-    for _ in range(MAX_ROUNDING_STEPS):
-        excess = _shares_won((unit * scales).argmax(axis=1), len(shares)) - shares
-        gap = np.abs(excess).max()
-        if gap < best_gap:
-            best_gap, best_scales = gap, scales
-        if gap <= max(1e-3, 1 / len(scores)):
-            break
-        scales = (scales * np.exp(-0.5 * excess)).astype(unit.dtype)
-    return unit * (best_scales / best_scales.mean())
-
-
-def _shares_won(classes: Ints, class_count: int) -> Floats:
-    return np.bincount(classes, minlength=class_count) / len(classes)
+    unit = np.maximum((scores - scores.min()) / (np.ptp(scores) or 1), 1e-12)
+    scales = np.exp(offsets_for_shares(np.log(unit), shares))
+    return unit * (scales / scales.mean())

@@ -1,0 +1,72 @@
+"""Entropy regularization (Grandvalet and Bengio 2004): logistic regression that avoids doubt on unlabeled rows.
+
+It minimizes mean CE + weight * (mean entropy + KL(mean probabilities || class shares)) + the ridge penalty.
+Without the KL term, one class for every row would be a cheap way to zero entropy.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from sslcli.arrays import Floats, Ints
+from sslcli.confidence.expert import Scorer, cross_validated
+from sslcli.confidence.softmax import log_softmax
+from sslcli.given import Given
+from sslcli.learners.classifiers import training_rows, unlabeled_sample
+from sslcli.learners.inference import Inference, infer
+from sslcli.learners.linear import TOLERANCE, LinearFitter, LinearModel, Loss
+from sslcli.learners.logistic import CURVATURE, INVERSE_PENALTY, cross_entropy
+from sslcli.learners.task import Task
+from sslcli.progress import step
+
+SAMPLE_ROWS = 4000
+# The loss is not convex, so the weight is raised in steps, from the labeled-only fit.
+RAMP = (0.1, 0.3, 1)
+
+
+def learn(task: Task, *, unlabeled_weight: float = 1.0) -> Inference:
+    with step("Training"):
+        expert = cross_validated("entropy", partial(_fit, task, unlabeled_weight), task.given, task.folds)
+    return infer(task, [expert])
+
+
+def _fit(task: Task, weight: float, given: Given) -> Scorer:
+    points, labeled = task.features.dense, training_rows(given, task.seed)
+    rows = np.concatenate([labeled, unlabeled_sample(task, given, SAMPLE_ROWS)])
+    model = fit_entropy(points[rows], given.codes[labeled], given.shares, weight)
+    # The model has learned the classes' shares, which calibration adds itself.
+    return lambda rows: model.scores(points[rows]) - np.log(given.shares).astype(np.float32)
+
+
+def fit_entropy(
+    points: Floats, classes: Ints, shares: Floats, weight: float, tolerance: float = TOLERANCE
+) -> LinearModel:
+    """The first rows of `points` have `classes`; the others are unlabeled."""
+    fitter = LinearFitter(points, len(shares), 1 / (INVERSE_PENALTY * len(classes)), CURVATURE / len(shares))
+    model = fitter.fit(regularized_loss(classes, shares, 0), None, tolerance)
+    for part in RAMP:
+        model = fitter.fit(regularized_loss(classes, shares, part * weight), model, tolerance)
+    return model
+
+
+def regularized_loss(classes: Ints, shares: Floats, weight: float) -> Loss:
+    count = len(classes)
+    # Labels that were sampled, or chosen evenly, still stand for classes of these shares.
+    labeled_loss = cross_entropy(
+        classes, (shares / np.maximum(np.bincount(classes, None, len(shares)), 1))[classes]
+    )
+
+    def loss(scores: Floats) -> tuple[float, Floats]:
+        slopes = np.zeros_like(scores)
+        value, slopes[:count] = labeled_loss(scores[:count])
+        if not weight or len(scores) == count:
+            return value, slopes
+        logs = log_softmax(scores[count:])
+        chances = np.exp(logs)
+        mean = chances.mean(axis=0)
+        costs = np.log(mean / shares).astype(scores.dtype) - logs
+        expected = (chances * costs).sum(axis=1, keepdims=True)
+        slopes[count:] = chances * (costs - expected) * (weight / len(logs))
+        return value + weight * float(expected.mean(dtype=np.float64)), slopes
+
+    return loss

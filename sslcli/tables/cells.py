@@ -4,7 +4,7 @@ import base64
 import datetime
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from sslcli.arrays import Mask
 # Marks a column that is held as text only because its cells differ in type.
 MIXED = {b"sslcli.cells": b"mixed"}
 
-_COPIED_BYTES = 32 * 2**20
 _DECIMAL_SAMPLE_CELLS = 20_000
 _NUMBER_AROUND = r"^\s*[-+]?[$€£]?\s?(?:{})(?:[eE][-+]?\d+)?[\s\x{{a0}}]?[%$€£]?\s*$"
 # One to three digits, a mark and exactly three digits could be thousands, so they prove nothing.
@@ -64,14 +63,12 @@ def text_bytes(text: pa.Array) -> pa.Buffer:
     return pa.py_buffer(b"") if characters is None else characters.slice(start, stop - start)
 
 
-def reader_of(content: bytes, offset: int = 0) -> pa.BufferReader:
+def reader_of(blocks: Iterable[bytes]) -> pa.BufferReader:
     """Hand bytes to one of Arrow's readers."""
-    view = pa.py_buffer(content).slice(offset)
-    if view.size > _COPIED_BYTES:
-        return pa.BufferReader(view)
     # An Arrow thread that lets go of Python's memory while a short run exits would abort the process.
     copy = pa.BufferOutputStream()
-    copy.write(view)
+    for block in blocks:
+        copy.write(block)
     return pa.BufferReader(copy.getvalue())
 
 
@@ -128,18 +125,32 @@ def table_of_values(names: Sequence[str], columns: Sequence[Sequence[Any]]) -> p
     """Give each column of Python values its type, or hold it as text where no one type fits."""
     fields, arrays = [], []
     for name, values in zip(names, columns, strict=True):
-        typed = _typed(values)
-        arrays.append(pa.array(map(spell, values), pa.string()) if typed is None else typed)
-        fields.append(pa.field(name, arrays[-1].type, metadata=MIXED if typed is None else None))
+        typed = typed_cells(values)
+        fields.append(field_of(name, None if typed is None else typed.type))
+        arrays.append(
+            typed if typed is not None and typed.type == fields[-1].type else cells_of(values, fields[-1])
+        )
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
 
 
-def _typed(values: Sequence[Any]) -> pa.Array | None:
+def field_of(name: str, kind: pa.DataType | None) -> pa.Field:
+    """A column for values of one type, or of several for None."""
+    if kind is None:
+        return pa.field(name, pa.string(), metadata=MIXED)
+    return pa.field(name, pa.string() if pa.types.is_null(kind) else kind)
+
+
+def cells_of(values: Sequence[Any], field: pa.Field) -> pa.Array:
+    return pa.array(map(spell, values) if field.metadata == MIXED else values, field.type)
+
+
+def typed_cells(values: Sequence[Any]) -> pa.Array | None:
+    """None unless one type holds every value as it is."""
     kinds = set(map(type, values)) - {type(None)}
     if len(kinds) > 1 and kinds != {int, float}:
         return None
     try:
-        cells = pa.array(values, None if kinds else pa.string())
+        cells = pa.array(values)
     except (pa.ArrowException, OverflowError):
         return None
     if kinds == {datetime.datetime} and not any(

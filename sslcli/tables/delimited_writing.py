@@ -1,22 +1,20 @@
 """Writing CSV and TSV, with quotes only where a cell needs them."""
 
 import codecs
-from collections.abc import Callable, Iterator
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sslcli.arrays import chunks
-from sslcli.progress import step
 from sslcli.resources import parallel_map, thread_count
 from sslcli.tables.cells import as_text, text_bytes
 from sslcli.tables.table import DELIMITED, Table
 
-_BATCH_BYTES = 16 * 2**20
+_LEAST_SHARE = 2048  # rows that are worth a thread
 
 
-def write_delimited(table: Table, file: IO[bytes], format: str) -> None:
+def delimited_bytes(table: Table, batches: Iterable[pa.Table], format: str) -> Iterator[bytes | pa.Buffer]:
     dialect = table.dialect
     delimiter = "\t" if format == "tsv" else dialect.delimiter if dialect.format == "csv" else ","
     # In a table that came as text, every float column is one that we added.
@@ -33,25 +31,16 @@ def write_delimited(table: Table, file: IO[bytes], format: str) -> None:
 
     names = pa.array([dialect.headers.get(name, name) for name in table.data.column_names])
     if dialect.byte_order_mark:
-        file.write(codecs.BOM_UTF8)
-    file.write((delimiter.join(_quoted(names, delimiter, ",;\t|").to_pylist()) + dialect.line_end).encode())
-    write_lines(table.data, file, lines)
+        yield codecs.BOM_UTF8
+    yield (delimiter.join(_quoted(names, delimiter, ",;\t|").to_pylist()) + dialect.line_end).encode()
+    yield from as_lines(batches, lines)
 
 
-def write_lines(data: pa.Table, file: IO[bytes], lines: Callable[[pa.Table], pa.Array]) -> None:
-    """Turn batches of rows into lines on all cores, and write them in order."""
-    batches = list(_batches(data))
-    with step("Writing", data.num_rows) as advance:
-        for group in chunks(len(batches), thread_count()):
-            for text in parallel_map(lines, batches[group]):
-                file.write(text_bytes(text))
-                advance(len(text))
-
-
-def _batches(data: pa.Table) -> Iterator[pa.Table]:
-    row_bytes = max(1, data.get_total_buffer_size() // max(1, data.num_rows))
-    for rows in chunks(data.num_rows, _BATCH_BYTES // row_bytes):
-        yield data.slice(rows.start, rows.stop - rows.start)
+def as_lines(batches: Iterable[pa.Table], lines: Callable[[pa.Table], pa.Array]) -> Iterator[pa.Buffer]:
+    """Turn each batch of rows into lines, on all cores."""
+    for data in batches:
+        shares = chunks(data.num_rows, max(_LEAST_SHARE, -(-data.num_rows // thread_count())))
+        yield from map(text_bytes, parallel_map(lines, [data[rows] for rows in shares]))
 
 
 def _spelled(column: pa.ChunkedArray, comma: bool) -> pa.Array:

@@ -2,49 +2,109 @@
 
 import io
 import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sslcli.arrays import Ints
 from sslcli.errors import SslError
-from sslcli.tables.cells import MIXED, as_text, decoded, is_number, table_of_values
-from sslcli.tables.delimited_writing import write_lines
+from sslcli.tables.atomic import reporting_write_errors
+from sslcli.tables.cells import MIXED, as_text, cells_of, decoded, field_of, is_number, typed_cells
+from sslcli.tables.delimited_writing import as_lines
 from sslcli.tables.header import check_width
 from sslcli.tables.table import Dialect, Origin, Table
 
+_PIECE_LINES = 20_000
 
-def read_jsonl(content: bytes, name: str) -> Table:
-    columns: dict[str, list[Any]] = {}
-    lines: list[int] = []
-    for number, line in enumerate(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig"), 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line)
-        except (ValueError, RecursionError):
-            row = None
-        if not isinstance(row, dict):
-            raise SslError(
-                f"{name}, line {number}: not a whole JSON object. JSON Lines has one object on each line; "
-                "`jq -c '.[]'` makes that from an array."
-            )
-        if row.keys() != columns.keys():
-            columns |= {key: [None] * len(lines) for key in row if key not in columns}
-            check_width(len(columns), name)
-        for key, values in columns.items():
-            values.append(row.get(key))
-        lines.append(number)
+
+def read_jsonl(texts: Iterable[bytes], name: str, rows: int | None) -> Iterator[Table]:
+    """The last line may bring a new key or change a column's type, so the text is kept for a second pass."""
+    with (
+        reporting_write_errors(f"a temporary copy of {name} in $TMPDIR"),
+        tempfile.TemporaryFile() if rows else io.BytesIO() as copy,
+    ):
+        copy.writelines(texts)
+        text = io.TextIOWrapper(copy, "utf-8-sig")
+        kinds: dict[str, pa.DataType | None] = {}
+        exact = set()  # the columns that floats would round
+        kept = []  # when all rows are wanted, the pieces as first typed
+        for columns, lines in _pieces(text, name, rows or _PIECE_LINES):
+            typed = {key: typed_cells(values) for key, values in columns.items()}
+            for key, cells in typed.items():
+                kinds[key] = _common_type(kinds.get(key, pa.null()), cells)
+                if cells is not None and _has_long_integers(cells):
+                    exact.add(key)
+            check_width(len(kinds), name)
+            if not rows:
+                kept.append((typed, lines))
+        kinds |= {key: None for key in exact if "double" in str(kinds[key])}
+        schema = pa.schema([field_of(key, kind) for key, kind in kinds.items()])
+        is_ready = bool(kept) and None not in kinds.values()
+        for columns, lines in kept if is_ready else _pieces(text, name, rows or _PIECE_LINES):
+            arrays = [_conformed(columns.get(field.name), field, len(lines)) for field in schema]
+            data = pa.Table.from_arrays(arrays, schema=schema)
+            yield Table(data, name, dialect=Dialect("jsonl"), origin=Origin(unit="line", positions=lines))
+
+
+def _pieces(text: IO[str], name: str, size: int) -> Iterator[tuple[dict[str, Any], Ints]]:
+    """The values under each key, and the rows' line numbers."""
+    text.seek(0)
+    filled = ((number, line) for number, line in enumerate(text, 1) if not line.isspace())
+    while lines := list(islice(filled, size)):
+        objects = [_object(line, number, name) for number, line in lines]
+        keys = dict.fromkeys(key for row in objects for key in row)
+        check_width(len(keys), name)
+        yield {key: [row.get(key) for row in objects] for key in keys}, np.array([at for at, _ in lines])
+
+
+def _object(line: str, number: int, name: str) -> dict[str, Any]:
     try:
-        data = table_of_values(list(columns), list(columns.values()))
+        row = json.loads(line)
+        if "\\ud" in line or "\\uD" in line:
+            _dump(row).encode()
     except UnicodeEncodeError as error:
         half = error.object[error.start]
-        raise SslError(f"{name} holds {half!a}, which is half of a character. Remove that escape.") from None
-    return Table(data, name, dialect=Dialect("jsonl"), origin=Origin(unit="line", positions=np.array(lines)))
+        raise SslError(
+            f"{name}, line {number}: {half!a} is half of a character. Remove that escape."
+        ) from None
+    except (ValueError, RecursionError):
+        row = None
+    if not isinstance(row, dict):
+        raise SslError(
+            f"{name}, line {number}: not a whole JSON object. JSON Lines has one object on each line; "
+            "`jq -c '.[]'` makes that from an array."
+        )
+    return row
 
 
-def write_jsonl(table: Table, file: IO[bytes]) -> None:
+def _common_type(kind: pa.DataType | None, cells: pa.Array | None) -> pa.DataType | None:
+    """A type that holds both; None where only text does."""
+    if kind is None or cells is None:
+        return None
+    try:
+        both = [pa.schema([("", kind)]), pa.schema([("", cells.type)])]
+        return pa.unify_schemas(both, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return None
+
+
+def _has_long_integers(cells: pa.Array) -> bool:
+    numbers = pc.list_flatten(cells, recursive=True) if pa.types.is_list(cells.type) else cells
+    return pa.types.is_integer(numbers.type) and np.abs(numbers.drop_null().to_numpy()).max(initial=0) > 2**53
+
+
+def _conformed(values: pa.Array | list[Any] | None, field: pa.Field, count: int) -> pa.Array:
+    if values is None:
+        return pa.nulls(count, field.type)
+    return cells_of(values, field) if isinstance(values, list) else values.cast(field.type)
+
+
+def jsonl_bytes(table: Table, batches: Iterable[pa.Table]) -> Iterator[pa.Buffer]:
     keys = [table.dialect.headers.get(name) or name for name in table.data.column_names]
 
     def lines(rows: pa.Table) -> pa.Array:
@@ -54,7 +114,7 @@ def write_jsonl(table: Table, file: IO[bytes]) -> None:
             parts += [f"{opening}{_dump(key)}:", _as_json(decoded(column), field).fill_null("null")]
         return pc.binary_join_element_wise(*parts, "}\n", "")
 
-    write_lines(table.data, file, lines)
+    return as_lines(batches, lines)
 
 
 def _as_json(cells: pa.Array, field: pa.Field) -> pa.Array:
@@ -77,7 +137,7 @@ def _as_json(cells: pa.Array, field: pa.Field) -> pa.Array:
     return pc.binary_join_element_wise('"', text, '"', "")
 
 
-def _dump(value: str | None) -> str:
+def _dump(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 

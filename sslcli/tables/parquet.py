@@ -1,16 +1,22 @@
 """Parquet files and folders, and what travels in their metadata."""
 
+import io
 import json
 import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sslcli.errors import SslError
+from sslcli.resources import require_memory
+from sslcli.tables.atomic import reporting_write_errors
 from sslcli.tables.cells import reader_of
 from sslcli.tables.header import check_width
 from sslcli.tables.recipe import Recipe, parse_recipe, recipe_text
@@ -21,10 +27,33 @@ _SOURCE_KEY = b"sslcli.source"
 # A file with one of these columns is a step on the way, not a result.
 _INTERMEDIATE_COLUMNS = {"ssl_neighbors", "ssl_embedding"}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_GROUP_BYTES = 64 * 2**20
+_MAX_GROUP_ROWS = 2**20
+_PROBE_ROWS = 256
 
 
-def read_parquet(source: Path | bytes, name: str, piped: bool) -> Table:
-    data = _read_folder(source) if isinstance(source, Path) and source.is_dir() else _read_file(source, name)
+def read_parquet(path: Path, name: str, rows: int | None) -> Iterator[Table]:
+    """A file or a folder, about `rows` rows at a time, or in as few pieces as can be for None."""
+    pieces = _read_folder(path, rows) if path.is_dir() else _read_file(path, name, rows)
+    return (_as_table(data, name, piped=False) for data in pieces)
+
+
+def read_piped_parquet(blocks: Iterable[bytes], name: str, rows: int | None) -> Iterator[Table]:
+    """Parquet's index is at its end, so the whole stream is kept first: on disk, for batches."""
+    if rows is None:
+        yield from (_as_table(data, name, piped=True) for data in _read_file(reader_of(blocks), name, rows))
+        return
+    with (
+        reporting_write_errors(f"a temporary copy of {name} in $TMPDIR"),
+        tempfile.TemporaryDirectory(prefix="ssl-") as folder,
+    ):
+        copy = Path(folder, "copy.parquet")
+        with copy.open("wb") as file:
+            file.writelines(blocks)
+        yield from (_as_table(data, name, piped=True) for data in _read_file(copy, name, rows))
+
+
+def _as_table(data: pa.Table, name: str, piped: bool) -> Table:
     metadata = dict(data.schema.metadata or {})
     recipe, entered = metadata.pop(_RECIPE_KEY, None), metadata.pop(_SOURCE_KEY, None)
     table = Table(data.replace_schema_metadata(metadata or None), name, dialect=Dialect("parquet"))
@@ -40,21 +69,45 @@ def read_parquet(source: Path | bytes, name: str, piped: bool) -> Table:
     return table
 
 
-def _read_file(source: Path | bytes, name: str) -> pa.Table:
+@contextmanager
+def _opened(source: Path | pa.BufferReader, name: str, buffer_size: int = 0) -> Iterator[pq.ParquetFile]:
     try:
         # Arrow gets an open file, as it would take some names for addresses.
-        with reader_of(source) if isinstance(source, bytes) else pa.OSFile(str(source)) as file:
-            reader = pq.ParquetFile(file, pre_buffer=False)
+        with pa.OSFile(str(source)) if isinstance(source, Path) else source as file:
+            reader = pq.ParquetFile(
+                file, pre_buffer=False, buffer_size=buffer_size, page_checksum_verification=True
+            )
             check_width(len(reader.schema_arrow), name)
-            return reader.read()
-    except (pa.ArrowException, OSError) as error:
-        if isinstance(error, MemoryError):
-            raise
+            yield reader
+    except MemoryError:
+        raise
+    except PermissionError:
+        raise SslError(f"Cannot read {name}: Permission denied. Check its permissions.") from None
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         raise SslError(f"{name} is a damaged or cut-off Parquet file. Write or fetch it again.") from error
 
 
-def _read_folder(folder: Path) -> pa.Table:
-    """Join the parts in the order of their numbers. Folders named `key=value` become columns."""
+def _read_file(source: Path | pa.BufferReader, name: str, rows: int | None) -> Iterator[pa.Table]:
+    with _opened(source, name, buffer_size=2**16 if rows else 0) as reader:
+        if rows and reader.metadata.num_rows:
+            yield from (pa.Table.from_batches([batch]) for batch in reader.iter_batches(rows))
+        else:
+            require_memory(_least_bytes(reader), f"Reading {name}", "Label a part of its rows at a time.")
+            yield reader.read()
+
+
+def _least_bytes(reader: pq.ParquetFile) -> int:
+    """A small file can unpack to any size."""
+    widths = (
+        kind.bit_width / 8 if pa.types.is_primitive(kind) and kind != pa.null() else 4
+        for kind in reader.schema_arrow.types
+    )
+    groups = map(reader.metadata.row_group, range(reader.num_row_groups))
+    return max(reader.metadata.num_rows * sum(widths), sum(group.total_byte_size for group in groups))
+
+
+def _read_folder(folder: Path, rows: int | None) -> Iterator[pa.Table]:
+    """The parts in the order of their numbers. Folders named `key=value` become columns."""
     parts = [
         path.relative_to(folder)
         for path in folder.rglob("*")
@@ -66,20 +119,31 @@ def _read_folder(folder: Path) -> pa.Table:
     parts.sort(key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(part)))
     keys = [_partition_keys(part) for part in parts]
     spelled = {key for found in keys for key, value in found.items() if not _is_integer(value)}
-    tables = []
-    for part, found in zip(parts, keys, strict=True):
-        data = _read_file(folder / part, str(folder / part))
+
+    def with_keys(data: pa.Table, found: dict[str, str]) -> pa.Table:
         for key, value in found.items():
             if key not in data.column_names:
                 cell = pa.scalar(None if value == _HIVE_NULL else value, pa.string())
-                data = data.append_column(
-                    key, pa.repeat(cell if key in spelled else cell.cast(pa.int64()), len(data))
-                )
-        tables.append(data)
-    try:
-        return pa.concat_tables(tables, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise SslError(f"The files in {folder} do not form one table ({error}). Name one of them.") from None
+                cell = cell if key in spelled else cell.cast(pa.int64())
+                data = data.append_column(key, pa.repeat(cell, len(data)))
+        return data
+
+    def joined(tables: list[pa.Table]) -> pa.Table:
+        try:
+            return pa.concat_tables(tables, promote_options="permissive")
+        except pa.ArrowException as error:
+            raise SslError(
+                f"The files in {folder} do not form one table ({error}). Name one of them."
+            ) from None
+
+    shapes = []
+    for part, found in zip(parts, keys, strict=True):
+        with _opened(folder / part, str(folder / part)) as reader:
+            shapes.append(with_keys(reader.schema_arrow.empty_table(), found))
+    shape = joined(shapes).schema.empty_table()
+    for part, found in zip(parts, keys, strict=True):
+        for data in _read_file(folder / part, str(folder / part), rows):
+            yield joined([shape, with_keys(data, found)])
 
 
 def _partition_keys(part: Path) -> dict[str, str]:
@@ -107,16 +171,20 @@ def _with_source(table: Table, text: bytes) -> Table:
     # Parquet keeps the spelling of named columns itself; only the unnamed need remembering.
     unnamed = {column: spelling for column, spelling in dialect.headers.items() if not spelling.strip()}
     return replace(
-        table, dialect=replace(dialect, headers=unnamed), origin=Origin(left_out=left_out, digest=digest)
+        table,
+        dialect=replace(dialect, headers=unnamed, decimal_comma=None),
+        origin=Origin(left_out=left_out, digest=digest),
     )
 
 
-def write_parquet(table: Table, file: IO[bytes]) -> None:
+def parquet_bytes(table: Table, batches: Iterable[pa.Table]) -> Iterator[bytes]:
+    """The index comes only after the last batch, so a failed run leaves nothing that reads as a table."""
     spellings = {name: spelling for name, spelling in table.dialect.headers.items() if spelling.strip()}
-    data = table.data.rename_columns([spellings.get(name, name) for name in table.data.column_names])
+    names = [spellings.get(name, name) for name in table.data.column_names]
+    schema = pa.schema(field.with_name(name) for field, name in zip(table.data.schema, names, strict=True))
     metadata = dict(table.data.schema.metadata or {})
     if b"pandas" in metadata:
-        metadata[b"pandas"] = _pandas_metadata(metadata[b"pandas"], data)
+        metadata[b"pandas"] = _pandas_metadata(metadata[b"pandas"], names)
     if table.recipe != Recipe():
         metadata[_RECIPE_KEY] = recipe_text(table.recipe).encode()
     if table.dialect.format != "parquet":
@@ -127,17 +195,39 @@ def write_parquet(table: Table, file: IO[bytes]) -> None:
         }
         metadata[_SOURCE_KEY] = json.dumps(source).encode()
     # Dictionaries only slow down columns whose values rarely repeat.
-    repeating = [field.name for field in data.schema if not pa.types.is_floating(field.type)]
-    pq.write_table(data.replace_schema_metadata(metadata or None), file, use_dictionary=repeating)
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    schema, sink = schema.with_metadata(metadata), io.BytesIO()
+    with pq.ParquetWriter(sink, schema, use_dictionary=repeating, write_page_checksum=True) as writer:
+        for group in _row_groups(batches):
+            writer.write_table(pa.Table.from_arrays(group.columns, schema=schema), _MAX_GROUP_ROWS)
+            yield sink.getvalue()
+            sink.seek(0)
+            sink.truncate()
+    yield sink.getvalue()
 
 
-def _pandas_metadata(text: bytes, data: pa.Table) -> bytes:
+def _row_groups(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Groups of a bounded size, cut at the same rows however the batches were."""
+    held, size = None, 0
+    for data in batches:
+        held = data if held is None else pa.concat_tables([held, data])
+        if not size and held.num_rows >= _PROBE_ROWS:
+            fitting = _GROUP_BYTES * _PROBE_ROWS // max(1, held[:_PROBE_ROWS].combine_chunks().nbytes)
+            size = min(_MAX_GROUP_ROWS, 1 << max(_PROBE_ROWS, fitting).bit_length() - 1)
+        while held.num_rows >= size > 0:
+            yield held[:size].combine_chunks()
+            held = held[size:]
+    if held is not None and held.num_rows:
+        yield held.combine_chunks()
+
+
+def _pandas_metadata(text: bytes, columns: list[str]) -> bytes:
     """Bring pandas' description of the columns up to date with those that were added or dropped."""
     try:
         parts = json.loads(text)
         known: dict[str, Any] = {entry["field_name"]: entry for entry in parts["columns"]}
-        names = set(data.column_names)
-        for name in data.column_names:
+        names = set(columns)
+        for name in columns:
             # Nullable integer labels would otherwise come back as floats.
             if name not in known and (label := known.get(name.removesuffix("_pseudo"))):
                 known[name] = label | {"name": name, "field_name": name}

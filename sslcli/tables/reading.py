@@ -1,31 +1,32 @@
-"""Reading a table from a path or a pipe, in the format that its content shows."""
+"""Reading a table, whole or in batches, from a path or a pipe, in the format that its content shows."""
 
-import codecs
-import gzip
-import hashlib
 import re
-import sys
-import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sslcli.errors import SslError, UsageError, nearest_hint
+from sslcli.errors import SslError, UsageError
 from sslcli.options import ReadOptions
 from sslcli.progress import step
-from sslcli.resources import require_memory
-from sslcli.tables.cells import as_mask, as_text, is_text
-from sslcli.tables.delimited import as_one_cell, read_delimited
+from sslcli.resources import require_memory, thread_count
+from sslcli.tables.cells import as_mask, as_text, is_text, uses_decimal_comma
+from sslcli.tables.delimited import read_delimited
 from sslcli.tables.header import tidy_names
 from sslcli.tables.jsonl import read_jsonl
-from sslcli.tables.parquet import read_parquet
-from sslcli.tables.recipe import RECIPE_COLUMN, parse_recipe
+from sslcli.tables.recipe import RECIPE_COLUMN, Recipe, parse_recipe
+from sslcli.tables.sources import Source, as_utf8
 from sslcli.tables.table import Table
 
 MAX_CELL_BYTES = 10_000_000
+BLOCK_BYTES = 4 * 2**20
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*("|\})')
+# A header may start with a column named PAR1, but no control character follows that.
+_PARQUET_START = re.compile(rb"PAR1([\x00-\x08\x0e-\x1f]|\Z)")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
     b"ARROW1": "an Arrow file",
@@ -40,121 +41,128 @@ _OTHER_FORMATS = {
 
 def read_table(source: str | Path | None, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
     """Read CSV, TSV, JSON Lines (each also gzipped), Parquet or a workbook. None or "-" is standard input."""
+    opened = Source(source)
+    with step(f"Reading {opened.name}"):
+        return finish(_joined(list(_pieces(opened, options, rows=None))))
+
+
+def read_batches(source: str | Path | None, options: ReadOptions, rows: int) -> Iterator[Table]:
+    """The rows of `read_table`, `rows` at a time, in constant memory (but a workbook is read whole).
+
+    All batches have the same columns, types, recipe and decimal mark, and `place` counts from the start
+    of the file. The last batch's notes cover the whole file.
+    """
+    first = None
+    for batch in _regrouped(_pieces(Source(source), options, rows), rows):
+        batch = finish(batch, first)
+        first = first or replace(batch, data=batch.data.schema.empty_table())
+        yield batch
+
+
+def _pieces(source: Source, options: ReadOptions, rows: int | None) -> Iterator[Table]:
+    """At least one table, in whatever sizes suit the format. `rows` is None when all will be kept."""
     if options.decimal not in (None, ".", ","):
         raise UsageError(f"--decimal takes '.' or ','; got {options.decimal!r}.")
-    path = None if source is None or str(source) == "-" else _local_path(source)
-    name = "standard input" if path is None else str(source)
-    with step(f"Reading {name}"):
-        table = _read(path, name, options)
-    if options.decimal:
-        table = replace(table, recipe=replace(table.recipe, decimal=options.decimal))
-    return replace(table, origin=replace(table.origin, path=path, rows=table.data.num_rows))
+    count = 0
+    for piece in _parsed(source, options, rows):
+        origin = piece.origin
+        if origin.left_out and not origin.digest:
+            origin = replace(origin, digest=source.digest.hexdigest())
+        if rows and origin.positions is None:
+            origin = replace(origin, positions=count + piece.positions)
+        count += piece.data.num_rows
+        recipe = replace(piece.recipe, decimal=options.decimal or piece.recipe.decimal)
+        yield replace(piece, recipe=recipe, origin=replace(origin, path=source.path, rows=count))
 
 
-def _local_path(source: str | Path) -> Path:
-    path = Path(source)
-    if re.match(r"[A-Za-z][\w+.-]+:/", str(source)) and not path.exists():
-        raise SslError(f"{source} is an address, and ssl reads only local files. Download it, or pipe it in.")
-    return path
+def _parsed(source: Source, options: ReadOptions, rows: int | None) -> Iterator[Table]:
+    # The modules for Parquet and workbooks take a while to load.
+    name, path = source.name, source.path
+    if path is not None and (path.is_dir() or _PARQUET_START.match(source.peek(5))):
+        from sslcli.tables.parquet import read_parquet
 
-
-def _read(path: Path | None, name: str, options: ReadOptions) -> Table:
-    try:
-        if path is not None and (path.is_dir() or _is_parquet_file(path)):
-            return finish(read_parquet(path, name, piped=False))
-        if path is not None:
-            require_memory(
-                2 * path.stat().st_size, f"Reading {name}", "Split the file, or save it as Parquet."
-            )
-        content = sys.stdin.buffer.read() if path is None else path.read_bytes()
-    except FileNotFoundError:
-        siblings = [str(other) for other in Path(name).parent.glob("*")]
-        raise SslError(
-            f"{name} does not exist.{nearest_hint(name, siblings) or ' Check the path.'}"
-        ) from None
-    except OSError as error:
-        raise SslError(f"Cannot read {name}: {error.strerror}. Check the path and its permissions.") from None
-    table = _parse(content, name, options)
-    if table.origin.left_out and not table.origin.digest:
-        table = replace(table, origin=replace(table.origin, digest=hashlib.sha256(content).hexdigest()))
-    return finish(table)
-
-
-def _is_parquet_file(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _is_parquet(file.read(5))
-
-
-def _is_parquet(content: bytes) -> bool:
-    # A header may start with a column named PAR1, but no control character follows that.
-    return re.match(rb"PAR1([\x00-\x08\x0e-\x1f]|\Z)", content) is not None
-
-
-def _parse(content: bytes, name: str, options: ReadOptions) -> Table:
-    if content.startswith(b"\x1f\x8b"):
-        try:
-            content = gzip.decompress(content)
-        except (EOFError, OSError, zlib.error):
-            raise SslError(f"{name} is a damaged or cut-off gzip file. Write or fetch it again.") from None
-    if not content:
+        return read_parquet(path, name, rows)
+    blocks = source.blocks(BLOCK_BYTES) if rows else _affordable_blocks(source)
+    head = next(blocks, b"")
+    if not head:
         raise SslError(f"{name} is empty (zero bytes). Check the step that should have written it.")
-    if _is_parquet(content) or (content.startswith(b"PAR1") and content.endswith(b"\0PAR1")):
-        return read_parquet(content, name, piped=True)
-    if content.startswith(b"PK\x03\x04"):
+    blocks = chain([head], blocks)
+    if _PARQUET_START.match(head):
+        from sslcli.tables.parquet import read_piped_parquet
+
+        return read_piped_parquet(blocks, name, rows)
+    if head.startswith(b"PK\x03\x04"):
         from sslcli.tables.xlsx import read_xlsx
 
-        return read_xlsx(content, name, options)
+        return iter([read_xlsx(b"".join(blocks), name, options)])
     for start, what in _OTHER_FORMATS.items():
-        if content.startswith(start):
+        if head.startswith(start):
             raise SslError(f"{name} is {what}. Save it as CSV, Parquet, JSON Lines or .xlsx.")
-    content = _as_utf8(content, name, options.encoding)
-    return read_jsonl(content, name) if _JSON_START.match(content) else read_delimited(content, name, options)
+    texts = as_utf8(blocks, options.encoding, name)
+    head = next(texts, b"")
+    texts = chain([head], texts)
+    return read_jsonl(texts, name, rows) if _JSON_START.match(head) else read_delimited(texts, name, options)
 
 
-def _as_utf8(content: bytes, name: str, encoding: str | None) -> bytes:
-    try:
-        if encoding is not None and codecs.lookup(encoding).name != "utf-8":
-            content = content.decode(encoding).encode()
-        elif not _is_utf8(content):
-            content.decode()
-    except LookupError:
-        raise UsageError(f"--encoding {encoding} is unknown. Try cp1252, latin-1, utf-16 or gbk.") from None
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise SslError(
-            f"{name}, line {line}: not {encoding or 'UTF-8'} text. "
-            "Name its encoding, such as --encoding cp1252 or --encoding utf-16."
-        ) from None
-    if content[:100].count(0) > 3:
-        raise SslError(
-            f"{name} is not UTF-8 text. If it is a table, name its encoding, such as --encoding utf-16-le."
-        )
-    return content
+def _affordable_blocks(source: Source) -> Iterator[bytes]:
+    """Blocks large enough to parse on all cores, until they could no longer fit in memory together."""
+    stored = source.path.stat().st_size if source.path else 0
+    size = 0
+    for block in source.blocks(4 * BLOCK_BYTES * min(4, thread_count())):
+        size += len(block)
+        require_memory(3 * max(stored, size), f"Reading {source.name}", "Split it, or save it as Parquet.")
+        yield block
 
 
-def _is_utf8(content: bytes) -> bool:
-    """Check without making a second copy of the file."""
-    try:
-        as_one_cell(content).cast(pa.large_string())
-    except pa.ArrowInvalid:
-        return False
-    return True
+def _joined(pieces: list[Table]) -> Table:
+    last = pieces[-1]
+    if len(pieces) == 1:
+        return last
+    positions = None if last.origin.positions is None else np.concatenate([each.positions for each in pieces])
+    data = pa.concat_tables(piece.data for piece in pieces)
+    return replace(last, data=data, origin=replace(last.origin, positions=positions))
 
 
-def finish(table: Table) -> Table:
-    """What every format shares: tidy names, the limits, and the recipe column."""
+def _regrouped(pieces: Iterable[Table], rows: int) -> Iterator[Table]:
+    """Batches of `rows` rows. The last waits for the end of the file, and so has all the notes."""
+    held: list[Table] = []
+    for piece in pieces:
+        held.append(piece)
+        if sum(each.data.num_rows for each in held) > rows:
+            table = _joined(held)
+            rest = (table.data.num_rows - 1) // rows * rows
+            for start in range(0, rest, rows):
+                yield _part(table, start, start + rows)
+            held = [_part(table, rest, table.data.num_rows)]
+    yield _joined(held)
+
+
+def _part(table: Table, start: int, stop: int) -> Table:
+    read = table.origin.rows - table.data.num_rows + stop
+    origin = replace(table.origin, positions=table.positions[start:stop], rows=read)
+    return replace(table, data=table.data.slice(start, stop - start), origin=origin)
+
+
+def finish(table: Table, first: Table | None = None) -> Table:
+    """What every format shares: tidy names, the limits, the recipe column and the decimal mark.
+
+    A batch goes by what was settled for the `first` one.
+    """
     names, headers = tidy_names(table.data.column_names, table.name)
     if headers:
         data = table.data.rename_columns(names).replace_schema_metadata(table.data.schema.metadata)
-        table = replace(
-            table, data=data, dialect=replace(table.dialect, headers=table.dialect.headers | headers)
-        )
+        table = replace(table, data=data)
     if not table.data.num_rows or names in ([], [RECIPE_COLUMN]):
         raise SslError(f"{table.name} has no rows of data. Check the step that wrote it.")
     _check_cell_sizes(table)
-    return _take_recipe(table) if RECIPE_COLUMN in names else table
+    if RECIPE_COLUMN in names:
+        table = replace(table, data=table.data.drop_columns(RECIPE_COLUMN), recipe=_recipe(table, first))
+    if first is not None:
+        return replace(table, dialect=first.dialect)
+    comma = uses_decimal_comma(table.data)
+    return replace(
+        table, dialect=replace(table.dialect, headers=table.dialect.headers | headers, decimal_comma=comma)
+    )
 
 
 def _check_cell_sizes(table: Table) -> None:
@@ -168,18 +176,19 @@ def _check_cell_sizes(table: Table) -> None:
                 )
 
 
-def _take_recipe(table: Table) -> Table:
-    # Rows that someone appended by hand have no recipe.
-    texts = [
-        text for text in as_text(table.data[RECIPE_COLUMN].unique()).to_pylist() if text and text.strip()
-    ]
+def _recipe(table: Table, first: Table | None) -> Recipe:
+    """The recipe in the table's column. Rows that someone appended by hand have none."""
+    decimal = table.recipe.decimal
     try:
-        if len(texts) > 1:
+        cells = as_text(table.data[RECIPE_COLUMN].unique()).to_pylist()
+        recipes = [parse_recipe(text) for text in cells if text and text.strip()]
+        recipes = [replace(recipe, decimal=decimal or recipe.decimal) for recipe in recipes]
+        settled = first.recipe if first else recipes[0] if recipes else table.recipe
+        if any(recipe != settled for recipe in recipes):
             raise ValueError("it differs from row to row")
-        recipe = parse_recipe(texts[0]) if texts else table.recipe
     except ValueError as error:
         raise SslError(
             f"{table.name}: column {RECIPE_COLUMN!r} cannot be used: {error}. "
             "Remove or rename the column, and give the options again."
         ) from None
-    return replace(table, data=table.data.drop_columns(RECIPE_COLUMN), recipe=recipe)
+    return settled

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from sslcli.arrays import Ints
@@ -24,6 +25,7 @@ class Dialect:
     line_end: str = "\n"
     byte_order_mark: bool = False
     sheet: str = "Sheet1"
+    decimal_comma: bool | None = None  # None: not yet judged from the cells
     headers: dict[str, str] = field(default_factory=dict)  # the file's spelling, where a name was tidied
 
 
@@ -32,7 +34,7 @@ class Origin:
     """Where the rows came from: for messages, and for knowing when the source may be overwritten."""
 
     path: Path | None = None
-    rows: int = 0
+    rows: int = 0  # how many have been read, with those of earlier batches
     unit: str = "row"  # what `positions` counts
     positions: Ints | None = None  # the line or sheet row where each row starts
     left_out: tuple[str, ...] = ()  # what the source holds and the table does not
@@ -52,11 +54,23 @@ class Table:
     @cached_property
     def decimal(self) -> str | None:
         """The user's decimal mark, else "," if the text cells plainly use it."""
-        return self.recipe.decimal or ("," if uses_decimal_comma(self.data) else None)
+        comma = self.dialect.decimal_comma
+        comma = uses_decimal_comma(self.data) if comma is None else comma
+        return self.recipe.decimal or ("," if comma else None)
+
+    @property
+    def positions(self) -> Ints:
+        """Where each row is in its source, counted from 1."""
+        return (
+            np.arange(1, self.data.num_rows + 1) if self._known_positions is None else self._known_positions
+        )
 
     def place(self, row: int) -> str:
         """Name a row, counted from 0, as its user would look it up: "line 12" or "row 11"."""
+        positions = self._known_positions
+        return f"row {row + 1}" if positions is None else f"{self.origin.unit} {positions[row]}"
+
+    @property
+    def _known_positions(self) -> Ints | None:
         positions = self.origin.positions
-        if positions is None or len(positions) != self.data.num_rows:
-            return f"row {row + 1}"
-        return f"{self.origin.unit} {positions[row]}"
+        return positions if positions is not None and len(positions) == self.data.num_rows else None

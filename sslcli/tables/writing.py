@@ -1,25 +1,29 @@
 """Choosing the output format, and writing a table in it."""
 
-import gzip
 import hashlib
 import os
 import sys
-from contextlib import suppress
+import zlib
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import IO, cast
 
 import numpy as np
 import pyarrow as pa
 
+from sslcli.arrays import chunks
 from sslcli.errors import SslError, UsageError, nearest_hint
+from sslcli.progress import step
 from sslcli.tables.atomic import atomic_file, check_writable, reporting_write_errors
-from sslcli.tables.delimited_writing import write_delimited
-from sslcli.tables.jsonl import write_jsonl
-from sslcli.tables.parquet import write_parquet
+from sslcli.tables.delimited_writing import delimited_bytes
+from sslcli.tables.jsonl import jsonl_bytes
 from sslcli.tables.recipe import RECIPE_COLUMN, recipe_text
-from sslcli.tables.table import FORMATS, Table
+from sslcli.tables.table import FORMATS, Origin, Table
 
+_SLICE_BYTES = 32 * 2**20
+_SLICE_ROWS = 2**17
 _SYNONYMS = {"pq": "parquet", "parq": "parquet", "ndjson": "jsonl", "tab": "tsv"}
 _TEXT_FORMATS = ("csv", "tsv", "jsonl")
 _GZIPPED = tuple(f"{format}.gz" for format in _TEXT_FORMATS)
@@ -77,61 +81,97 @@ def check_output(table: Table, output: Path | None, format: str | None = None) -
         from sslcli.tables.xlsx import check_fits
 
         check_fits(table)
-    if output is None:
+    if output is not None:
+        check_writable(output)
+        _check_nothing_lost(table.origin, table.data.num_rows, output)
+
+
+def _check_nothing_lost(origin: Origin, rows: int, output: Path) -> None:
+    if not output.is_file():
         return
-    check_writable(output)
-    if output.is_file() and (lost := _lost_by_overwriting(table, output)):
-        raise SslError(f"{output} is the input, and overwriting it would lose {lost}. Give -o another name.")
-
-
-def _lost_by_overwriting(table: Table, output: Path) -> str:
-    origin = table.origin
     lost = list(origin.left_out)
     same = origin.path is not None and origin.path.exists() and output.samefile(origin.path)
-    if same and table.data.num_rows < origin.rows:
-        lost.append(f"{origin.rows - table.data.num_rows:,} of its rows")
+    if same and rows < origin.rows:
+        lost.append(f"{origin.rows - rows:,} of its rows")
     if lost and not same:
         # The input may have come through a pipe, or through earlier stages.
         with suppress(OSError), output.open("rb") as file:
             same = hashlib.file_digest(file, "sha256").hexdigest() == origin.digest
-    return " and ".join(lost) if same else ""
+    if lost and same:
+        what = " and ".join(lost)
+        raise SslError(f"{output} is the input, and overwriting it would lose {what}. Give -o another name.")
 
 
 def write_table(table: Table, output: Path | None, format: str | None = None) -> None:
     """Write to a file, atomically, or to standard output when `output` is None."""
-    chosen = output_format(table, output, format)
-    if chosen != "parquet" and table.recipe.departs:
-        table = _with_recipe_column(table)
-    check_output(table, output, format)
+    write_batches([table], output, format)
+
+
+def write_batches(batches: Iterable[Table], output: Path | None, format: str | None = None) -> None:
+    """Write one or more tables of the same columns as one, holding few of them at a time.
+
+    The first gives the format and the recipe. If `batches` raises, a file stays as it was.
+    """
+    batches = iter(batches)
+    first = next(batches)
+    chosen = output_format(first, output, format)
+    with closing(_slices(chain([first], batches), output, chosen)) as slices:
+        pieces = _encoded(_as_written(first, chosen), slices, chosen)
+        if output is not None:
+            with atomic_file(output) as file:
+                file.writelines(pieces)
+            return
+        with reporting_write_errors("standard output"):
+            sys.stdout.flush()
+            sys.stdout.buffer.writelines(pieces)
+            sys.stdout.buffer.flush()
+
+
+def _slices(tables: Iterable[Table], output: Path | None, format: str) -> Generator[pa.Table, None, None]:
+    """The rows to write, in parts of a bounded size."""
+    written, origin = 0, Origin()
+    for table in tables:
+        table = _as_written(table, format)
+        data, origin = table.data, table.origin
+        if format == "xlsx":
+            from sslcli.tables.xlsx import check_fits
+
+            check_fits(table, written)
+        row_bytes = max(1, data.get_total_buffer_size() // max(1, data.num_rows))
+        with step("Writing rows", data.num_rows) as advance:
+            for rows in chunks(data.num_rows, min(_SLICE_ROWS, _SLICE_BYTES // row_bytes)):
+                yield data[rows]
+                advance(rows.stop - rows.start)
+        written += data.num_rows
     if output is not None:
-        with atomic_file(output) as file:
-            _write(table, file, chosen)
-        return
-    with reporting_write_errors("standard output"):
-        sys.stdout.flush()
-        _write(table, sys.stdout.buffer, chosen)
-        sys.stdout.buffer.flush()
+        _check_nothing_lost(origin, written, output)
 
 
-def _with_recipe_column(table: Table) -> Table:
+def _as_written(table: Table, format: str) -> Table:
+    if format == "parquet" or not table.recipe.departs:
+        return table
     cells = pa.DictionaryArray.from_arrays(
         np.zeros(table.data.num_rows, np.int8), [recipe_text(table.recipe)]
     )
     return replace(table, data=table.data.append_column(RECIPE_COLUMN, cells))
 
 
-def _write(table: Table, file: IO[bytes], format: str) -> None:
+def _encoded(table: Table, batches: Iterable[pa.Table], format: str) -> Iterator[bytes | pa.Buffer]:
     if format.endswith(".gz"):
-        # With no name and no time in its header, the same table gives the same bytes.
-        with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0) as packed:
-            _write(table, cast(IO[bytes], packed), format.removesuffix(".gz"))
-    elif format == "parquet":
-        write_parquet(table, file)
-    elif format == "jsonl":
-        write_jsonl(table, file)
-    elif format == "xlsx":
-        from sslcli.tables.xlsx import write_xlsx
+        return _gzipped(_encoded(table, batches, format.removesuffix(".gz")))
+    if format == "parquet":
+        from sslcli.tables.parquet import parquet_bytes
 
-        write_xlsx(table, file)
-    else:
-        write_delimited(table, file, format)
+        return parquet_bytes(table, batches)
+    if format == "xlsx":
+        from sslcli.tables.xlsx import xlsx_bytes
+
+        return xlsx_bytes(table, batches)
+    return jsonl_bytes(table, batches) if format == "jsonl" else delimited_bytes(table, batches, format)
+
+
+def _gzipped(pieces: Iterable[bytes | pa.Buffer]) -> Iterator[bytes]:
+    # This header has no name and no time, so the same table gives the same bytes.
+    packer = zlib.compressobj(4, wbits=16 + zlib.MAX_WBITS)
+    yield from map(packer.compress, pieces)
+    yield packer.flush()

@@ -6,8 +6,9 @@ import math
 import re
 import warnings
 import zipfile
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import openpyxl
@@ -18,7 +19,6 @@ from openpyxl.writer.excel import ExcelWriter
 
 from sslcli.errors import SslError
 from sslcli.options import ReadOptions
-from sslcli.progress import step
 from sslcli.tables import header
 from sslcli.tables.cells import MIXED, as_mask, as_text, decoded, is_number, spell, table_of_values
 from sslcli.tables.table import DELIMITED, Dialect, Origin, Table
@@ -80,10 +80,10 @@ def _is_filled(row: list[Any]) -> bool:
     return any(cell is not None and str(cell).strip() for cell in row)
 
 
-def check_fits(table: Table) -> None:
+def check_fits(table: Table, rows_above: int = 0) -> None:
     """Refuse a table that Excel would cut short or fail to open."""
     way_out = "Write CSV or Parquet instead."
-    rows, columns = table.data.shape
+    rows, columns = rows_above + table.data.num_rows, table.data.num_columns
     if rows > MAX_ROWS or columns > MAX_COLUMNS:
         raise SslError(
             f"{table.name} has {rows:,} rows and {columns:,} columns; "
@@ -107,7 +107,7 @@ def check_fits(table: Table) -> None:
                 )
 
 
-def write_xlsx(table: Table, file: IO[bytes]) -> None:
+def xlsx_bytes(table: Table, batches: Iterable[pa.Table]) -> Iterator[bytes]:
     book = openpyxl.Workbook(write_only=True)
     book.properties.created = book.properties.modified = _FIXED_TIME
     sheet = book.create_sheet(re.sub(r"[\\*?:/\[\]\x00-\x1f]", "_", table.dialect.sheet)[:31])
@@ -120,15 +120,14 @@ def write_xlsx(table: Table, file: IO[bytes]) -> None:
         return cell
 
     sheet.append([literal(table.dialect.headers.get(name, name)) for name in table.data.column_names])
-    with step("Writing", table.data.num_rows) as advance:
-        for batch in table.data.to_batches(max_chunksize=2000):
+    with closing(sheet):
+        for batch in (batch for data in batches for batch in data.to_batches(max_chunksize=2000)):
             columns = [
                 _values(column, field, table)
                 for field, column in zip(batch.schema, batch.columns, strict=True)
             ]
             for row in zip(*columns, strict=True):
                 sheet.append(list(map(literal, row)))
-            advance(batch.num_rows)
     draft, packed = io.BytesIO(), io.BytesIO()
     ExcelWriter(book, zipfile.ZipFile(draft, "w")).save()
     with zipfile.ZipFile(draft) as source, zipfile.ZipFile(packed, "w") as target:
@@ -137,7 +136,7 @@ def write_xlsx(table: Table, file: IO[bytes]) -> None:
             target.writestr(
                 zipfile.ZipInfo(part), source.read(part).replace(b"\r", b"&#13;"), zipfile.ZIP_DEFLATED
             )
-    file.write(packed.getbuffer())
+    yield packed.getvalue()
 
 
 def _values(column: pa.Array, field: pa.Field, table: Table) -> list[Any]:

@@ -28,7 +28,8 @@ def scan(queries: Floats, points: Floats, k: int) -> Ints:
     def scan_part(part: slice) -> None:
         indices[part] = nearest_offered(queries[part], k, center, offer_all)
 
-    parallel_map(scan_part, chunks(len(queries), min(max(256, len(queries) // 16), 2048)))
+    least = 256 if len(queries) > 512 else max(32, (len(queries) + 1) // 2)
+    parallel_map(scan_part, chunks(len(queries), min(max(least, len(queries) // 16), 2048)))
     return indices
 
 

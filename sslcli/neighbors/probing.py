@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints, Mask
+from sslcli.arrays import Floats, Ints
 from sslcli.neighbors.cells import Cells
 from sslcli.neighbors.distances import middle
 from sslcli.neighbors.exact import Neighbors, rank
+from sslcli.neighbors.projection import as_queries
 from sslcli.neighbors.shortlist import Shortlist, blocks_of, nearest_offered
 from sslcli.progress import step
 from sslcli.resources import parallel_map
@@ -28,8 +29,8 @@ FULL_REACH = Reach(1.01, None)  # with room for rounding
 class Prober:
     """Finds each row's `kept` nearest rows in the cells, itself included."""
 
-    def __init__(self, cells: Cells, kept: int) -> None:
-        self._cells, self._kept = cells, kept
+    def __init__(self, cells: Cells, kept: int, *, is_estimate: bool = False) -> None:
+        self._cells, self._kept, self._is_estimate = cells, kept, is_estimate
         self._center = middle(cells.points, np.float32)
         self._blocks = [blocks_of(cells.points, members, kept) for members in cells.members]
 
@@ -39,34 +40,32 @@ class Prober:
         with step("Finding neighbors", len(points)) as advance:
 
             def search_group(rows: Ints) -> None:
-                ranked = rank(points.take(rows, axis=0), points, self._candidates(rows, reach), k, rows)
+                ranked = self.neighbors_of(rows, points, k, reach)
                 found.indices[rows], found.distances[rows] = ranked.indices, ranked.distances
                 advance(len(rows))
 
             parallel_map(search_group, self._cells.groups())
         return found
 
-    def reach_for(self, rows: Ints, targets: Ints, wanted: Mask, recall: float) -> Reach:
-        """The least reach at which `rows` meet enough wanted targets to make `recall` of all `targets`."""
+    def neighbors_of(self, rows: Ints, points: Floats, k: int, reach: Reach) -> Neighbors:
+        return rank(points.take(rows, axis=0), points, self._candidates(rows, reach), k, rows)
+
+    def needs(self, rows: Ints, targets: Ints) -> tuple[Floats, Ints]:
+        """The least share and breadth with which each of `rows` meets each of its `targets`."""
         cells = self._cells
-        by_cell = np.argsort(cells.homes[rows], kind="stable")
-        rows, target_cells, wanted = rows[by_cell], cells.homes[targets[by_cell]], wanted[by_cell]
-        at_home = rank(cells.points[rows], cells.points, self._candidates(rows, None), self._kept)
+        at_home = rank(self._queries(rows), cells.points, self._candidates(rows, None), self._kept)
+        homes, others = cells.homes[rows], cells.homes[targets]
+        clearances, breadths = np.empty(targets.shape), np.empty(targets.shape, int)
+        for place, home in enumerate(homes):
+            clearances[place] = cells.clearances(home, rows[place : place + 1], others[place])[:, 0]
+            breadths[place] = 1 + (cells.around[home] == others[place, :, None]).argmax(axis=1)
         radii = at_home.distances[:, -1:]
-        clearances, breadths = np.empty((2, *targets.shape))
-        for place, (home, others) in enumerate(zip(cells.homes[rows], target_cells, strict=True)):
-            clearances[place] = cells.clearances(home, rows[place : place + 1], others)[:, 0]
-            breadths[place] = 1 + (cells.around[home] == others[:, None]).argmax(axis=1)
-        shares = np.divide(clearances, radii, out=np.zeros_like(clearances), where=radii > 0)
-        # The breadth may lose a tenth of the misses that the recall allows.
-        breadth = int(np.quantile(breadths, 1 - (1 - recall) / 10, method="higher"))
-        shares[~wanted | (breadths > breadth)] = np.inf
-        return Reach(
-            float(np.clip(np.quantile(shares, recall, method="higher"), 0, FULL_REACH.share)), breadth
-        )
+        return np.divide(clearances, radii, out=np.zeros_like(clearances), where=radii > 0), breadths
 
     def _candidates(self, rows: Ints, reach: Reach | None) -> Ints:
         """With no reach, only the rows' own cells are searched."""
+        order = np.argsort(self._cells.homes[rows], kind="stable")
+        rows, candidates = rows[order], np.empty((len(rows), self._kept), np.int32)
 
         def offer_cells(shortlist: Shortlist, held: Ints) -> None:
             def offer(cell: int, places: Ints) -> None:
@@ -80,4 +79,9 @@ class Prober:
                 for cell, places in self._cells.visits(rows[held], radii, reach.breadth):
                     offer(cell, places)
 
-        return nearest_offered(self._cells.points.take(rows, axis=0), self._kept, self._center, offer_cells)
+        candidates[order] = nearest_offered(self._queries(rows), self._kept, self._center, offer_cells)
+        return candidates
+
+    def _queries(self, rows: Ints) -> Floats:
+        queries = self._cells.points.take(rows, axis=0)
+        return as_queries(queries) if self._is_estimate else queries

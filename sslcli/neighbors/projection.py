@@ -1,6 +1,4 @@
-"""Narrow stand-ins for wide rows, in which to look for candidate neighbors."""
-
-from collections.abc import Iterator
+"""A narrow stand-in for wide rows, in which to look for candidate neighbors."""
 
 import numpy as np
 
@@ -8,32 +6,25 @@ from sslcli.arrays import Floats, chunks
 from sslcli.neighbors.distances import middle, squared_norms
 from sslcli.resources import parallel_map
 
-_WIDTHS = (64, 128, 256)
-_SAMPLE_ROWS = 3000
+WIDE_COLUMNS = 192  # from here a projection can save more than it costs
+_MOST_AXES = 112
+_SAMPLE_ROWS = 2000
+_RESIDUAL_COSINE = 0.5  # typical between what the projection drops of two neighbors
 
 
-def projections(points: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-    """Ever wider views of the rows: their leading principal components, and the length of what is left."""
-    widths = [width for width in _WIDTHS if 3 * width <= points.shape[1]]
-    if not widths:
-        return
+def project(points: Floats, rng: np.random.Generator) -> Floats:
+    """Principal components, then the length of what is left. Distances there never exceed the true ones."""
+    width = min(_MOST_AXES, points.shape[1] // 3)
     sample = points[rng.choice(len(points), min(len(points), _SAMPLE_ROWS), replace=False)]
     center = middle(sample, np.float32)
     sample -= center
     sample /= np.abs(sample).max() or 1
-    axes = sample[: widths[-1] + 16].T
+    axes = sample[: width + 16].T
     for _ in range(2):
         axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
     scores = sample @ axes
-    variances, rotation = np.linalg.eigh(scores.T @ scores)
-    axes = axes @ rotation[:, ::-1]
-    for width in widths:
-        if variances[-width:].sum() >= 0.9 * squared_norms(sample).sum():
-            yield _project(points, center, np.ascontiguousarray(axes[:, :width]))
-
-
-def _project(points: Floats, center: Floats, axes: Floats) -> Floats:
-    projected = np.empty((len(points), axes.shape[1] + 1), np.float32)
+    axes = axes @ np.linalg.eigh(scores.T @ scores)[1][:, -width:]
+    projected = np.empty((len(points), width + 1), np.float32)
 
     def project_part(part: slice) -> None:
         centered = points[part] - center
@@ -42,3 +33,15 @@ def _project(points: Floats, center: Floats, axes: Floats) -> Floats:
 
     parallel_map(project_part, chunks(len(points), 512))
     return projected
+
+
+def estimating(projected: Floats) -> Floats:
+    """Rows whose distances rank more like the true ones, once a query's last column is set to zero."""
+    shares = np.sqrt([_RESIDUAL_COSINE, 1 - _RESIDUAL_COSINE], dtype=np.float32)
+    return np.hstack([projected[:, :-1], projected[:, -1:] * shares])
+
+
+def as_queries(rows: Floats) -> Floats:
+    """Zero the last column of these `estimating` rows, in place."""
+    rows[:, -1] = 0
+    return rows

@@ -4,12 +4,12 @@
 
 Needs pynndescent and faiss-cpu. Recall is measured for every contender on the same 1,000 rows, against
 a float64 search of all rows. Each peer is compared at the least effort that reaches the recall goal, and
-finding that setting is not counted. Our own tuning is.
+finding that setting is not counted. Our own tuning is. A faiss index is built whole; its queries, whose
+cost is linear, are timed on a tenth of the rows and multiplied.
 """
 
 import argparse
 import time
-from functools import partial
 
 import numpy as np
 
@@ -40,8 +40,15 @@ class Checker:
         return float(np.mean([len(true & set(found)) / len(true) for true, found in pairs]))
 
 
+def timed(work, *arguments, **more):
+    start = time.perf_counter()
+    result = work(*arguments, **more)
+    return result, time.perf_counter() - start
+
+
 def ours(points, checker):
-    yield "", lambda: nearest_neighbors(points, K).indices
+    found, seconds = timed(nearest_neighbors, points, K)
+    yield "", seconds, checker.recall(found.indices[checker.rows])
 
 
 def pynndescent(points, checker):
@@ -51,8 +58,9 @@ def pynndescent(points, checker):
         return NNDescent(rows, n_neighbors=kept).neighbor_graph[0][:, : K + 1]
 
     search(points[:5000], K + 1)  # compiles it
-    for kept in (K + 1, 15, 20, 30):
-        yield f"n_neighbors={kept}", partial(search, points, kept)
+    for kept in (K + 1, 13, 15, 20, 30):
+        found, seconds = timed(search, points, kept)
+        yield f"n_neighbors={kept}", seconds, checker.recall(found[checker.rows])
 
 
 def faiss_ivf(points, checker):
@@ -66,24 +74,13 @@ def faiss_hnsw(points, checker):
 def _faiss(points, checker, description, knob, efforts):
     import faiss
 
-    def new_index():
-        index = faiss.index_factory(points.shape[1], description)
-        index.train(points)
-        index.add(points)
-        return index
-
-    trial = new_index()
+    index = faiss.index_factory(points.shape[1], description)
+    building = timed(index.train, points)[1] + timed(index.add, points)[1]
     for effort in efforts:
-        faiss.ParameterSpace().set_index_parameter(trial, knob, effort)
-        if checker.recall(trial.search(points[checker.rows], K + 1)[1]) >= RECALL_GOAL:
-            break
-
-    def search():
-        index = new_index()
         faiss.ParameterSpace().set_index_parameter(index, knob, effort)
-        return index.search(points, K + 1)[1]
-
-    yield f"{knob}={effort}", search
+        if (recall := checker.recall(index.search(points[checker.rows], K + 1)[1])) >= RECALL_GOAL:
+            break
+    yield f"{knob}={effort}", building + 10 * timed(index.search, points[: len(points) // 10], K + 1)[1], recall
 
 
 PEERS = {"pynndescent": pynndescent, "faiss-ivf": faiss_ivf, "faiss-hnsw": faiss_hnsw}
@@ -94,12 +91,8 @@ def compare(title, points, peers):
     checker = Checker(points)
     reached = {}
     for name, prepare in {"ssl": ours, **{peer: PEERS[peer] for peer in peers}}.items():
-        for setting, search in prepare(points, checker):
-            wall, cpu = time.perf_counter(), time.process_time()
-            found = search()
-            wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-            recall = checker.recall(found[checker.rows])
-            print(f"  {name:12}{setting:16}{wall:7.2f} s {cpu:7.2f} s CPU   recall {recall:.3f}", flush=True)
+        for setting, wall, recall in prepare(points, checker):
+            print(f"  {name:12}{setting:16}{wall:7.2f} s   recall {recall:.3f}", flush=True)
             if recall >= RECALL_GOAL:
                 reached[name] = wall
                 break

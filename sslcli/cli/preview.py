@@ -1,27 +1,36 @@
 """What a terminal gets in place of a table."""
 
-import pyarrow as pa
+import shutil
+
 import typer
+from rich.cells import cell_len
 
 from sslcli.cli.text import aligned, counted, printable
-from sslcli.tables.added import our_columns
+from sslcli.tables.cells import as_text
+from sslcli.tables.columns import columns_named
+from sslcli.tables.stems import our_columns
 from sslcli.tables.table import Table
 
 ROWS = 10
-OWN_COLUMNS = 4
+CELL_WIDTH = 24
 
 
 def show_preview(table: Table) -> None:
+    """The first rows, in as many columns as fit: results and labels before the others."""
     data, added = table.data, our_columns(table)
-    own = [name for name in data.column_names if name not in added]
-    names = [*dict.fromkeys(own[: OWN_COLUMNS - 1] + own[-1:]), *added[:4]]
-    columns = [[printable(name, 18), *_cells(data[name].slice(0, ROWS))] for name in names]
-    typer.echo("\n".join(aligned(list(zip(*columns, strict=True)), left=len(names))))
+    named = table.recipe.columns.label or ("label",)
+    labels = [column for name in named for column in columns_named(table, name)]
+    room = shutil.get_terminal_size().columns
+    shown: dict[str, list[str]] = {}
+    for name in dict.fromkeys([*added[:3], *labels, *data.column_names]):
+        cells = [
+            printable(cell or "", CELL_WIDTH) for cell in [name, *as_text(data[name][:ROWS]).to_pylist()]
+        ]
+        room -= 2 + max(map(cell_len, cells))
+        if room < 0 and shown:
+            break
+        shown[name] = cells
+    columns = [shown[name] for name in data.column_names if name in shown]
+    typer.echo("\n".join(aligned(list(zip(*columns, strict=True)), left=len(columns))))
     size = f"{counted(data.num_rows, 'row')} and {counted(data.num_columns, 'column')}"
     typer.echo(f"A preview of {size}. Save them with -o FILE, or pipe them on.")
-
-
-def _cells(column: pa.ChunkedArray) -> list[str]:
-    if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
-        column = column.cast(pa.string())
-    return ["" if cell is None else printable(cell, 18) for cell in column.to_pylist()]

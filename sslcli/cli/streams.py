@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,10 +35,18 @@ class Source:
     def read(self) -> "Table":
         from sslcli.tables.reading import read_table
 
-        if self.is_stdin and sys.stdin.isatty():
+        self._require_input()
+        return read_table(self.table, self.reading)
+
+    def batches(self, rows: int) -> Iterator["Table"]:
+        from sslcli.tables.reading import read_batches
+
+        self._require_input()
+        return read_batches(self.table, self.reading, rows)
+
+    def _require_input(self) -> None:
+        if self.is_stdin and (sys.stdin is None or sys.stdin.isatty()):
             raise UsageError("Name a TABLE, or pipe one in. See --help for examples.")
-        with step("Reading standard input" if self.is_stdin else "Reading"):
-            return read_table(self.table, self.reading)
 
     def read_other(self, name: str, reading: ReadOptions | None = None) -> "Table":
         from sslcli.tables.reading import read_table
@@ -60,8 +68,14 @@ class Destination:
     format: str | None
 
     def as_parquet(self, why: str) -> "Destination":
-        named = self.output.suffix.lower().lstrip(".") if self.output else ""
-        if self.format not in (None, "parquet") or named not in ("", "parquet", "pq", "parq"):
+        from sslcli.tables.writing import named_format, redirected_output
+
+        if self.output is not None:
+            is_other = bool(self.output.suffix) and named_format(self.output) != "parquet"
+        else:
+            # Make may redirect to a name such as graph.tmp, which says nothing.
+            is_other = named_format(redirected_output() or Path()) not in (None, "parquet")
+        if is_other or self.format not in (None, "parquet"):
             raise UsageError(f"{why}, so the output must be Parquet. Name it FILE.parquet, or pipe it on.")
         return replace(self, format="parquet")
 
@@ -72,15 +86,19 @@ class Destination:
         check_output(table, self.output, self.format)
 
     def write(self, table: "Table") -> None:
-        from sslcli.tables.writing import write_table
+        self.write_batches([table])
+
+    def write_batches(self, tables: Iterable["Table"]) -> None:
+        """A terminal gets a preview of the first, and the others are not asked for."""
+        from sslcli.tables.writing import write_batches
 
         if self.output is None and sys.stdout.isatty():
             from sslcli.cli.preview import show_preview
 
-            show_preview(table)
+            show_preview(next(iter(tables)))
             return
         with step("Writing"):
-            write_table(table, self.output, self.format)
+            write_batches(tables, self.output, self.format)
 
 
 @dataclass(frozen=True)
@@ -98,14 +116,16 @@ class Run:
             if not self.quiet and (self.verbose or sys.stderr.isatty()):
                 from sslcli.cli.progress_bars import progress_bars
 
-                stack.enter_context(watching(stack.enter_context(progress_bars(self.verbose))))
+                stack.enter_context(watching(progress_bars(self.verbose)))
+            if self.summary:
+                _check_summary(self.summary)
             try:
                 yield
                 sys.stdout.flush()
             except BrokenPipeError:
-                # Python flushes standard output once more as it exits.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
                 raise typer.Exit(128 + signal.SIGPIPE) from None
+            finally:
+                _drop_unwritable_output()
 
     def conclude(self, summary: dict[str, Any]) -> None:
         """Close a command whose result is a table."""
@@ -128,6 +148,24 @@ class Run:
         if self.summary:
             with atomic_file(self.summary) as file:
                 file.write(f"{_as_json(summary)}\n".encode())
+
+
+def _check_summary(path: Path) -> None:
+    from sslcli.tables.atomic import check_writable
+    from sslcli.tables.writing import named_format
+
+    # Taken for a bare flag, --summary would swallow the name of the table and overwrite it.
+    if path == Path("-") or named_format(path):
+        raise UsageError(f"--summary takes the name of a JSON file to write, not {path}. Try summary.json.")
+    check_writable(path)
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes standard output once more as it exits, and would complain if that failed."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _as_json(value: dict[str, Any]) -> str:

@@ -27,7 +27,8 @@ class Levels:
 
 def _canonical(names: pa.Array) -> pa.Array:
     # A code survives a trip through a spreadsheet or a float column: 007, 7 and 7.0 are one level.
-    return replace(names, r"^0*(\d+)\.0+$|^0+(\d+)$", r"\1\2")
+    # So are "north" and "north.".
+    return replace(names, r"^0*(\d+)\.0+$|^0+(\d+)$|(\pL)\.$", r"\1\2\3")
 
 
 def fit_levels(column: str, cells: Spellings) -> Levels:

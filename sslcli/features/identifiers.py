@@ -46,7 +46,7 @@ def integer_identifier(name: str, values: Floats | Ints, low: float, high: float
     # Measurements this dense would repeat by chance; a filtered counter does not.
     chance_repeats = count * (count - 1) / (2 * span)
     if count - distinct < (chance_repeats - 12) / 50:
-        return COUNTER
+        return IDENTIFIER if named_as_code(name) else COUNTER
     is_unix_time = any(9e8 * ticks < low and high < 2.2e9 * ticks for ticks in (1, 1e3, 1e6, 1e9))
     same_length = low >= 1e8 and len(str(int(low))) == len(str(int(high)))
     return IDENTIFIER if distinct == count >= 30 and same_length and not is_unix_time else None

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.errors import SslError
-from sslcli.tables.cells import is_number, is_text, whole
+from sslcli.tables.cells import MIXED, is_number, is_text, whole
 from sslcli.tables.labels import Labels, distinct_cells
 from sslcli.tables.stems import check_stem, our_columns, our_stems, stem_columns, stem_for
 from sslcli.tables.table import Table
@@ -53,8 +53,10 @@ def with_pseudo_labels(table: Table, labels: Labels, stem: str, pseudo: PseudoLa
     if pseudo.rounds is not None:
         added["round"] = pa.array(pseudo.rounds.astype(np.int32), mask=pseudo.rounds < 0)
     kept = table.data.drop_columns(stem_columns(table, stem))
-    fields = [*kept.schema, *(pa.field(f"{stem}_{ending}", cells.type) for ending, cells in added.items())]
-    schema = pa.schema(fields, kept.schema.metadata)
+    fields = [pa.field(f"{stem}_{ending}", cells.type) for ending, cells in added.items()]
+    if labels.is_mixed:
+        fields[0] = fields[0].with_metadata(MIXED)
+    schema = pa.schema([*kept.schema, *fields], kept.schema.metadata)
     return replace(table, data=pa.Table.from_arrays([*kept.columns, *added.values()], schema=schema))
 
 

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +13,8 @@ from sslcli.errors import SslError
 _FIXES = {
     errno.ENOENT: "Create its folder first.",
     errno.ENOSPC: "Free some space, or write elsewhere.",
+    errno.EDQUOT: "Free some space, or write elsewhere.",
+    errno.EFBIG: "Raise the limit on file sizes, or write elsewhere.",
     errno.EISDIR: "Name a file.",
 }
 
@@ -54,7 +55,7 @@ def atomic_file(path: Path | str) -> Iterator[BinaryIO]:
                 yield file
             return
         target = Path(os.path.realpath(path))
-        draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.tmp")
+        draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
         mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
         try:
             # The draft of a private file is private from its first byte.

@@ -18,6 +18,7 @@ from sslcli.errors import SslError, UsageError
 from sslcli.options import ReadOptions
 from sslcli.tables import header
 from sslcli.tables.cells import as_mask, reader_of
+from sslcli.tables.margins import holds_totals, holds_units
 from sslcli.tables.quoting import LINE_END, MAX_ROW_BYTES, Block, row_blocks, too_long
 from sslcli.tables.table import Dialect, Origin, Table
 
@@ -44,26 +45,27 @@ def read_delimited(texts: Iterator[bytes], name: str, options: ReadOptions) -> I
     first = next(blocks, Block(b"", 1, True, True))
     rows, line_counts = _sample(_records(first.content, delimiter, first.quoted))
     start, data_start, names = header.split_header(rows, name, options.no_header)
-    line_ends = list(islice(LINE_END.finditer(first.content), line_counts[start]))
+    counts = header.rows_above(rows[:start])
+    if not options.no_header and rows[data_start:] and holds_units(rows[data_start], rows[data_start + 1 :]):
+        data_start, counts["row of units"] = data_start + 1, 1
+    lines_above = line_counts[data_start - 1] if data_start else 0
+    line_ends = list(islice(LINE_END.finditer(first.content), max(1, lines_above)))
     line_end = "\r\n" if line_ends and line_ends[-1][0] == b"\r\n" else "\n"
     dialect = Dialect("tsv" if delimiter == "\t" else "csv", delimiter, line_end, marked)
-    lines_above = line_counts[data_start - 1] if data_start else 0
     offset = [0, *(found.end() for found in line_ends), len(first.content)][lines_above]
     first = replace(first, content=first.content[offset:], first_line=first.first_line + lines_above)
 
-    titles = sum(not header.is_empty(row) for row in rows[:start])
-    empty_count, repeat_count = start - titles, 0
     for block in chain([first], blocks):
         data = _parse(block, names, delimiter, name)
         lines = block.first_line + _line_offsets(data, block.content)
         # In a file of one column, an empty line is an empty cell, and the column's name a fair value.
         if len(names) > 1:
-            empty, repeats = _rows_of(data, [""] * len(names)), _rows_of(data, names)
-            empty_count += max(0, int(empty.sum()) - _closing_blank_lines(block))
-            repeat_count += int(repeats.sum())
-            if not (kept := ~(empty | repeats)).all():
+            kinds = _other_rows(data, names, rows[data_start:], block.is_last)
+            counts.update({kind: int(found.sum()) for kind, found in kinds.items()})
+            counts["empty row"] -= _closing_blank_lines(block)
+            if not (kept := ~np.any(list(kinds.values()), axis=0)).all():
                 data, lines = data.filter(kept), lines[kept]
-        left_out = header.skipped(titles, empty_count, repeat_count)
+        left_out = header.skipped(counts)
         notes = tuple(f"Skipped {what}." for what in left_out)
         origin = Origin(unit="line", positions=lines, left_out=left_out)
         yield Table(data.rename_columns(names), name, notes=notes, dialect=dialect, origin=origin)
@@ -171,6 +173,15 @@ def _line_offsets(data: pa.Table, content: bytes) -> Ints:
         for column in data.columns:
             heights += pc.count_substring(column, "\n").to_numpy()
     return np.cumsum(heights) - heights
+
+
+def _other_rows(data: pa.Table, names: list[str], sample: list[list[str]], is_last: bool) -> dict[str, Mask]:
+    """The rows that hold no data, by kind."""
+    empty, totals = _rows_of(data, [""] * len(names)), np.zeros(data.num_rows, bool)
+    if is_last and not empty.all():
+        last = int(np.flatnonzero(~empty)[-1])
+        totals[last] = holds_totals([column[last].as_py() for column in data.columns], sample)
+    return {"empty row": empty, "repeated header": _rows_of(data, names), "row of totals": totals}
 
 
 def _rows_of(data: pa.Table, cells: list[str]) -> Mask:

@@ -59,7 +59,7 @@ def _heads(row: Row, below: Sequence[Row], needs_proof: bool) -> bool:
     if _names_label(row):
         return True
     if needs_proof:
-        return not any(map(_NUMBER.fullmatch, row)) and any(map(_is_numeric, _columns(below, len(row))))
+        return not any(map(_NUMBER.fullmatch, row)) and any(map(is_numeric, filled_cells(below, len(row))))
     return not looks_like_data(row, below)
 
 
@@ -69,13 +69,15 @@ def looks_like_data(row: Row, below: Sequence[Row]) -> bool:
         return False
     numbers, recurring, novel = [], 0, 0
     # Files that were joined end to end repeat their header.
-    for cell, column in zip(row, _columns([other for other in below if other != row], len(row)), strict=True):
+    for cell, column in zip(
+        row, filled_cells([other for other in below if other != row], len(row)), strict=True
+    ):
         cell = cell.strip()
         if not cell or not column:
             continue
         if _NUMBER.fullmatch(cell):
             numbers.append(cell)
-        elif _is_numeric(column):
+        elif is_numeric(column):
             return False
         elif cell in column:
             recurring += 1
@@ -98,20 +100,20 @@ def _is_series(numbers: list[str]) -> bool:
 
 
 def _names_label(row: Row) -> bool:
-    return any(cell.strip().casefold() == "label" or cell.endswith("_pseudo") for cell in row)
+    return any(cell.strip().casefold() in ("label", "ssl_key") or cell.endswith("_pseudo") for cell in row)
 
 
 def _filled_columns(row: Row) -> set[int]:
     return {column for column, cell in enumerate(row) if cell.strip()}
 
 
-def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
+def filled_cells(rows: Sequence[Row], width: int) -> list[list[str]]:
     """The filled cells of each column."""
     full = [row for row in rows if len(row) == width]
     return [[cell for row in full if (cell := row[column].strip())] for column in range(width)]
 
 
-def _is_numeric(column: list[str]) -> bool:
+def is_numeric(column: list[str]) -> bool:
     return sum(_NUMBER.fullmatch(cell) is not None for cell in column) > 0.8 * len(column)
 
 
@@ -160,7 +162,10 @@ def tidy_names(spelled: Sequence[str], name: str) -> tuple[list[str], dict[str, 
     return names, {column: header for column, header in zip(names, spelled, strict=True) if column != header}
 
 
-def skipped(titles: int, empty_rows: int, repeated_headers: int = 0) -> tuple[str, ...]:
-    """Name the rows of a file that are no rows of its table."""
-    counts = {"title row": titles, "empty row": empty_rows, "repeated header": repeated_headers}
-    return tuple(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count)
+def skipped(counts: Counter[str]) -> tuple[str, ...]:
+    """Name the rows of a file that are no rows of its table, from how many there are of each kind."""
+    return tuple(f"{count:,} {what}{'s' * (count > 1)}" for what, count in counts.items() if count > 0)
+
+
+def rows_above(rows: Sequence[Row]) -> Counter[str]:
+    return Counter("empty row" if is_empty(row) else "title row" for row in rows)

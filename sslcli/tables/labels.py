@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.errors import SslError, UsageError, nearest_hint
 from sslcli.options import ColumnOptions
-from sslcli.tables.cells import as_text, is_text, whole
+from sslcli.tables.cells import MIXED, as_text, is_text, whole
 from sslcli.tables.columns import columns_named, find_column, listing
 from sslcli.tables.stems import our_columns
 from sslcli.tables.table import Table
@@ -31,6 +31,7 @@ class Labels:
     names: tuple[str, ...]
     values: pa.Array  # one per class, in the column's type and spelling
     notes: tuple[str, ...] = ()  # what was merged or read as a marker
+    is_mixed: bool = False  # whether `values` are text only because the column's cells differ in type
 
     def codes_of(self, texts: Iterable[str]) -> list[int]:
         """The class that each text spells, by the rules that merged the column's cells, or UNLABELED."""
@@ -103,6 +104,11 @@ def read_labels(table: Table, column: str, options: ColumnOptions) -> Labels:
     if pa.types.is_nested(cells.type):
         raise SslError(f"{table.name}: column {column!r} holds lists or records. A label is one class a row.")
     spellings, positions = distinct_cells(cells)
+    if len(spellings) > 25 * MAX_CLASSES:
+        raise SslError(
+            f"{table.name}, column {column!r}: {len(spellings):,} different values, and the limit is "
+            f"{MAX_CLASSES:,} classes. ssl is for classes, not continuous numbers or ids: check --label."
+        )
     counts = np.bincount(positions, minlength=len(spellings))
     groups: dict[str, list[int]] = {}
     for position, spelling in enumerate(spellings):
@@ -125,7 +131,8 @@ def read_labels(table: Table, column: str, options: ColumnOptions) -> Labels:
         values = pa.array(names, cells.type)
     else:
         values = whole(cells).take(np.unique(positions, return_index=True)[1][usual])
-    return Labels(column, code_of[positions], names, values, tuple(notes))
+    is_mixed = table.data.schema.field(column).metadata == MIXED
+    return Labels(column, code_of[positions], names, values, tuple(notes), is_mixed)
 
 
 def _near_twins(names: tuple[str, ...]) -> list[str]:

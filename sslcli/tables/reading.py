@@ -24,7 +24,7 @@ from sslcli.tables.table import Table
 
 MAX_CELL_BYTES = 10_000_000
 BLOCK_BYTES = 4 * 2**20
-_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*("|\})')
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(//.*\s+)?(\[\s*)?\{\s*("|\})')
 # A header may start with a column named PAR1, but no control character follows that.
 _PARQUET_START = re.compile(rb"PAR1([\x00-\x08\x0e-\x1f]|\Z)")
 _OTHER_FORMATS = {
@@ -36,6 +36,7 @@ _OTHER_FORMATS = {
     b"\xfd7zXZ": "compressed with xz",
     b"BZh91AY": "compressed with bzip2",
     b"%PDF-": "a PDF document",
+    b"```": "wrapped in a Markdown code fence (```)",
 }
 
 

@@ -37,10 +37,11 @@ def output_format(table: Table, output: Path | None, format: str | None = None) 
         )
     fallback = format or table.dialect.format
     if output is None:
-        redirected = None if format else _redirected_output()
-        return (redirected and _named_format(redirected, fallback)) or fallback
-    named = _named_format(output, fallback)
-    if named is None and output.suffix and format is None:
+        redirected = None if format else redirected_output()
+        return (redirected and named_format(redirected, fallback)) or fallback
+    named = named_format(output, fallback)
+    is_like_input = table.origin.path is not None and output.suffix == table.origin.path.suffix
+    if named is None and output.suffix and format is None and not is_like_input:
         raise UsageError(
             f"Cannot tell the format of {output} from its extension. "
             f"End it in {', '.join('.' + known for known in FORMATS)} or .csv.gz, or pass --format."
@@ -52,10 +53,11 @@ def output_format(table: Table, output: Path | None, format: str | None = None) 
     return named or fallback
 
 
-def _named_format(path: Path, fallback: str) -> str | None:
+def named_format(path: Path, fallback: str = "csv") -> str | None:
+    """The format that a file's extension names. `fallback` is for a bare ".gz"."""
     extension = path.suffix.lower().lstrip(".")
     if extension == "gz":
-        inner = _named_format(path.with_suffix(""), fallback) or (
+        inner = named_format(path.with_suffix(""), fallback) or (
             fallback if fallback in _TEXT_FORMATS else "csv"
         )
         return f"{inner}.gz" if inner in _TEXT_FORMATS else None
@@ -63,7 +65,7 @@ def _named_format(path: Path, fallback: str) -> str | None:
     return extension if extension in FORMATS else None
 
 
-def _redirected_output() -> Path | None:
+def redirected_output() -> Path | None:
     """The file behind standard output, where the system tells."""
     with suppress(OSError, ValueError, AttributeError):
         descriptor = sys.stdout.fileno()
@@ -175,3 +177,6 @@ def _gzipped(pieces: Iterable[bytes | pa.Buffer]) -> Iterator[bytes]:
     packer = zlib.compressobj(4, wbits=16 + zlib.MAX_WBITS)
     yield from map(packer.compress, pieces)
     yield packer.flush()
+
+
+_redirected_output = redirected_output

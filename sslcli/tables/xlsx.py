@@ -6,7 +6,7 @@ import math
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
@@ -19,21 +19,24 @@ from openpyxl.writer.excel import ExcelWriter
 
 from sslcli.errors import SslError
 from sslcli.options import ReadOptions
+from sslcli.resources import require_memory
 from sslcli.tables import header
 from sslcli.tables.cells import MIXED, as_mask, as_text, decoded, is_number, spell, table_of_values
+from sslcli.tables.margins import holds_totals, holds_units
 from sslcli.tables.table import DELIMITED, Dialect, Origin, Table
 
 MAX_ROWS = 1_048_575
 MAX_COLUMNS = 16_384
 MAX_CELL_CHARACTERS = 32_767
 _EXACT_DIGITS = 15
+_MORE_THAN_NOTES = 20  # rows of several cells
 _FORBIDDEN = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 _PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
 _FIXED_TIME = datetime.datetime(1980, 1, 1)
 
 
 def read_xlsx(content: bytes, name: str, options: ReadOptions) -> Table:
-    """Read the first visible sheet that has cells. A formula gives the value that was saved with it."""
+    """Read the first visible sheet that holds a table. A formula gives the value that was saved with it."""
     try:
         title, rows, other_sheets = _load(content)
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -43,14 +46,20 @@ def read_xlsx(content: bytes, name: str, options: ReadOptions) -> Table:
     except Exception as error:
         raise SslError(f"{name} is not a whole .xlsx workbook. Save it again, as .xlsx or CSV.") from error
     width = max(map(len, rows), default=0)
+    require_memory(24 * width * len(rows), f"Reading {name}", "Clear the cells outside its table.")
     rows = [row + [None] * (width - len(row)) for row in rows]
-    sample = [[spell(cell) or "" for cell in row] for row in rows[: header.SAMPLE_ROWS]]
+    sample = list(map(_spelled, rows[: header.SAMPLE_ROWS]))
     start, data_start, names = header.split_header(sample, name, options.no_header)
     kept = [position for position in range(data_start, len(rows)) if width == 1 or _is_filled(rows[position])]
+    counts = header.rows_above(sample[:start])
+    counts["empty row"] += len(rows) - data_start - len(kept)
+    if kept and not options.no_header and holds_units(_spelled(rows[kept[0]]), sample[kept[0] + 1 :]):
+        kept, counts["row of units"] = kept[1:], 1
+    if kept and holds_totals(_spelled(rows[kept[-1]]), sample[kept[0] :]):
+        kept, counts["row of totals"] = kept[:-1], 1
     data = table_of_values(names, [[rows[position][column] for position in kept] for column in range(width)])
 
-    titles = sum(map(_is_filled, rows[:start]))
-    left_out = header.skipped(titles, start - titles + len(rows) - data_start - len(kept))
+    left_out = header.skipped(counts)
     left_out += tuple(f"the sheet {other!r}" for other in other_sheets)
     notes = tuple(f"Skipped {what}." for what in left_out)
     origin = Origin(positions=np.array(kept) + 1, left_out=left_out + ("formulas",) * formulas)
@@ -62,18 +71,33 @@ def _load(content: bytes) -> tuple[str, list[list[Any]], list[str]]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         with closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book:
-            for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
-                # The size that a sheet declares is often wrong.
-                sheet.reset_dimensions()
-                rows = [list(row) for row in sheet.iter_rows(values_only=True)]
-                for row in rows:
-                    while row and row[-1] is None:
-                        row.pop()
-                while rows and not _is_filled(rows[-1]):
-                    rows.pop()
-                if rows:
-                    return sheet.title, rows, [title for title in book.sheetnames if title != sheet.title]
-    return "", [], []
+            title, best, most = "", [], (0, 0)
+            for sheet in [each for each in book.worksheets if each.sheet_state == "visible"]:
+                rows = _rows(sheet)
+                if (size := (sum(len(row) > 1 for row in rows), len(rows))) > most:
+                    title, best, most = sheet.title, rows, size
+                if most[0] >= _MORE_THAN_NOTES:
+                    break
+            return title, best, [other for other in book.sheetnames if other != title]
+
+
+def _rows(sheet: Any) -> list[list[Any]]:
+    """Without the empty cells at the right and the empty rows at the foot."""
+    # The size that a sheet declares is often wrong.
+    sheet.reset_dimensions()
+    rows = []
+    for cells in sheet.iter_rows(values_only=True):
+        row = list(cells)
+        while row and row[-1] is None:
+            row.pop()
+        rows.append(row)
+    while rows and not _is_filled(rows[-1]):
+        rows.pop()
+    return rows
+
+
+def _spelled(row: list[Any]) -> list[str]:
+    return [spell(cell) or "" for cell in row]
 
 
 def _is_filled(row: list[Any]) -> bool:
@@ -107,10 +131,15 @@ def check_fits(table: Table, rows_above: int = 0) -> None:
                 )
 
 
-def xlsx_bytes(table: Table, batches: Iterable[pa.Table]) -> Iterator[bytes]:
+def xlsx_bytes(
+    table: Table, batches: Iterable[pa.Table], prepare: Callable[[Any, Any], None] | None = None
+) -> Iterator[bytes]:
+    """`prepare` gets the book and its sheet before the first row."""
     book = openpyxl.Workbook(write_only=True)
     book.properties.created = book.properties.modified = _FIXED_TIME
     sheet = book.create_sheet(re.sub(r"[\\*?:/\[\]\x00-\x1f]", "_", table.dialect.sheet)[:31])
+    if prepare:
+        prepare(book, sheet)
 
     def literal(value: Any) -> Any:
         if not (isinstance(value, str) and value.startswith(("=", "#", "+", "-", "@"))):

@@ -1,0 +1,71 @@
+"""Writing classes into the label column, in its own type."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sslcli.arrays import UNLABELED, Ints
+from sslcli.errors import SslError
+from sslcli.tables.cells import MIXED, as_text, decoded, is_text
+from sslcli.tables.labels import class_key
+from sslcli.tables.table import Table
+
+
+def with_labels(table: Table, column: str, codes: Ints, names: Sequence[str]) -> Table:
+    """Put each row's class into `column`. Rows whose code is UNLABELED keep their cell."""
+    changed = codes != UNLABELED
+    if not changed.any():
+        return table
+    field, cells = table.data.field(column), decoded(table.data[column])
+    used, positions = np.unique(codes[changed], return_inverse=True)
+    values = cells_for(table, column, [names[code] for code in used])
+    if values.type != cells.type:
+        cells = as_text(cells)
+        field = pa.field(column, pa.string(), metadata=MIXED if cells.null_count < len(cells) else None)
+    order = np.arange(len(cells))
+    order[changed] = len(cells) + positions
+    kind = pa.large_string() if is_text(cells.type) else cells.type
+    filled = pa.concat_arrays([cells.cast(kind), values.cast(kind)]).take(order).cast(cells.type)
+    if pa.types.is_dictionary(field.type):
+        filled = _as_categories(filled, table.data[column].unify_dictionaries().chunk(0))
+    position = table.data.column_names.index(column)
+    return replace(table, data=table.data.set_column(position, field.with_type(filled.type), filled))
+
+
+def cells_for(table: Table, column: str, names: Sequence[str]) -> pa.Array:
+    """The classes in the column's type; as text if they do not fit and the column may change its type."""
+    cells = table.data[column]
+    kind, texts = decoded(cells.slice(0, 0)).type, pa.array(names, pa.string())
+    if is_text(kind):
+        return texts.cast(kind)
+    misfits = [name for name in names if not _fits(name, kind)]
+    if not misfits:
+        return pa.array([class_key(name, True) for name in names], pa.string()).cast(kind)
+    if table.dialect.format == "parquet" and as_text(cells).null_count < len(cells):
+        raise SslError(
+            f"{table.name}: column {column!r} is of type {kind}, and cannot hold {misfits[0]!r}. "
+            "Correct the answer, or save the column as text."
+        )
+    return texts
+
+
+def _fits(name: str, kind: pa.DataType) -> bool:
+    """Whether the class would read back as itself: 01 is not the number 1."""
+    try:
+        stored = as_text(pa.array([class_key(name, True)]).cast(kind))[0].as_py()
+    except pa.ArrowException:
+        return False
+    return stored is not None and class_key(stored, False) == class_key(name, False)
+
+
+def _as_categories(cells: pa.Array, old: pa.DictionaryArray) -> pa.Array:
+    """Keep the categories and their order, with new ones last."""
+    kept = old.dictionary if old.dictionary.type == cells.type else cells.slice(0, 0)
+    categories = pc.unique(pa.concat_arrays([kept, cells.drop_null()]))
+    indices = pc.index_in(cells, categories)
+    if len(categories) < 2 ** (old.type.index_type.bit_width - 1):
+        indices = indices.cast(old.type.index_type)
+    return pa.DictionaryArray.from_arrays(indices, categories, ordered=old.type.ordered)

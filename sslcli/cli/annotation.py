@@ -1,0 +1,185 @@
+"""What `annotate` shows, and what each key does."""
+
+from collections.abc import Iterator
+from textwrap import wrap
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from sslcli.arrays import UNLABELED
+from sslcli.budget.typos import likely_meant
+from sslcli.cli import terminal
+from sslcli.cli.text import printable
+from sslcli.errors import SslError
+from sslcli.workflows.annotating import Sitting
+
+SEARCH, NEW, SKIP, UNDO, QUIT = "/", "n", "s", "u", "q"
+CLASS_KEYS = "1234567890abcdefghijklmoprtvwxyz"
+# With more classes than keys, only the commonest get one, so that the row keeps most of the screen.
+KEYS_AMONG_MANY = 10
+MOST_MATCHES = 8
+MOST_CHARACTERS = 20_000
+NAME_WIDTH = 24
+
+
+class Annotation:
+    def __init__(self, sitting: Sitting) -> None:
+        self._sitting, self._names = sitting, sitting.vocabulary.names
+        self._keys = first_keys(self._names, sitting.counts())
+        self._prompt: str | None = None  # SEARCH or NEW, while a name is being typed
+        self._typed, self._doubted = "", ""
+        self._match = self._scroll = 0
+        self._message = f"Resumed with {sitting.resumed:,} saved." if sitting.resumed else ""
+
+    def run(self, screen: terminal.Terminal) -> None:
+        keys = screen.keys()
+        while self._sitting.question is not None:
+            screen.show(self.lines(*screen.size()))
+            key = next(keys, terminal.END_OF_INPUT)
+            if key == terminal.END_OF_INPUT or (key == QUIT and not self._prompt):
+                return
+            self.press(key)
+
+    def press(self, key: str) -> None:
+        self._message = ""
+        if self._prompt:
+            self._type(key)
+        elif key in self._keys:
+            self._answer(self._keys[key])
+        elif key == SKIP:
+            self._answer(UNLABELED)
+        elif key in (UNDO, terminal.BACKSPACE):
+            self._scroll, self._message = 0, "Undone." if self._sitting.undo() else "Nothing to undo."
+        elif key in (SEARCH, NEW):
+            self._prompt, self._typed, self._doubted, self._match = key, "", "", 0
+        elif key in (terminal.UP, terminal.DOWN):
+            self._scroll = max(0, self._scroll + (3 if key == terminal.DOWN else -3))
+
+    def _answer(self, code: int) -> None:
+        self._sitting.answer(code)
+        self._prompt, self._scroll = None, 0
+        self._message = "Skipped." if code == UNLABELED else f"Saved: {printable(self._names[code])}"
+
+    def _type(self, key: str) -> None:
+        if key == terminal.ESCAPE:
+            self._prompt = None
+        elif key == terminal.ENTER and self._prompt == SEARCH and self._matches():
+            self._answer(self._matches()[self._match])
+        elif key == terminal.ENTER and self._typed.strip():
+            self._create(self._typed.strip())
+        elif key in (terminal.UP, terminal.DOWN):
+            self._match = (self._match + (1 if key == terminal.DOWN else -1)) % max(len(self._matches()), 1)
+        elif key == terminal.BACKSPACE:
+            self._typed, self._match = self._typed[:-1], 0
+        elif len(key) == 1 or key.startswith(terminal.PASTE_START):
+            text = key.removeprefix(terminal.PASTE_START).removesuffix(terminal.PASTE_END)
+            self._typed, self._match = self._typed + "".join(filter(str.isprintable, text)), 0
+
+    def _create(self, name: str) -> None:
+        if self._sitting.vocabulary.code_of(name) == UNLABELED and self._doubted != name:
+            meant = likely_meant(name, self._names, abbreviations=True)
+            if meant or self._prompt == SEARCH:
+                self._doubted = name
+                doubt = f"Did you mean {printable(meant)!r}?" if meant else "No class matches."
+                self._message = f"{doubt} Enter again makes it a new class."
+                return
+        try:
+            code = self._sitting.add_class(name)
+        except SslError as error:
+            self._message = str(error)
+            return
+        if code not in self._keys.values():
+            _give_key(self._keys, code, self._names[code])
+        self._answer(code)
+
+    def _matches(self) -> list[int]:
+        """The classes that hold every typed word: an exact one, the suggested one, those that start so."""
+        question, typed = self._sitting.question, self._typed.casefold().strip()
+        if self._prompt != SEARCH or question is None:
+            return []
+        names = [name.casefold() for name in self._names]
+        found = [code for code, name in enumerate(names) if all(word in name for word in typed.split())]
+        found.sort(
+            key=lambda code: (
+                self._names[code] != self._typed.strip(),
+                names[code] != typed,
+                not names[code].startswith(typed),
+                code != question.suggested,
+                names[code],
+            )
+        )
+        return found[:MOST_MATCHES]
+
+    def lines(self, columns: int, height: int) -> list[str]:
+        """The whole screen. All of users' text goes through `printable`."""
+        sitting, question, width = self._sitting, self._sitting.question, columns - 1
+        assert question is not None
+        table, rule = sitting.desk.table, "─" * width
+        place = f"{table.name}, {table.place(question.row)}"
+        title = f"Question {sitting.answered + 1:,} of {sitting.budget:,}: {place}"
+        footer = [rule, *(self._prompt_lines() if self._prompt else self._menu_lines(width))]
+        body = list(_row_lines(sitting.cells(question.row), width))
+        room = max(3, height - 2 - len(footer))
+        if len(body) > room:
+            self._scroll = min(self._scroll, len(body) - room + 1)
+            shown = body[self._scroll :][: room - 1]
+            body = [*shown, f"({self._scroll + len(shown):,} of {len(body):,} lines; the arrow keys scroll)"]
+        return [printable(line, width) for line in [title, rule, *body, *footer]]
+
+    def _menu_lines(self, width: int) -> Iterator[str]:
+        question = self._sitting.question
+        assert question is not None
+        choices = [f"[{key}] {printable(self._names[code], 30)}" for key, code in self._keys.items()]
+        cell = max(map(cell_len, choices), default=0) + 2
+        per_line = max(1, width // cell)
+        for start in range(0, len(choices), per_line):
+            yield "".join(set_cell_size(each, cell) for each in choices[start : start + per_line]).rstrip()
+        if not self._names:
+            yield f"No classes yet: press {NEW} to name the first."
+        if len(self._names) > len(choices):
+            yield f"Press {SEARCH} to search all {len(self._names):,} classes."
+        if question.suggested != UNLABELED:
+            key = next(
+                (key for key, code in self._keys.items() if code == question.suggested), f"{SEARCH} Enter"
+            )
+            name = printable(self._names[question.suggested])
+            yield f"Suggested: [{key}] {name} ({question.confidence:.0%})"
+        yield f"{SEARCH} search   {NEW} new class   {SKIP} skip   {UNDO} undo   {QUIT} save and quit"
+        yield self._message
+
+    def _prompt_lines(self) -> Iterator[str]:
+        for position, code in enumerate(self._matches()):
+            yield f"{'>' if position == self._match else ' '} {self._names[code]}"
+        yield self._message or "Enter accepts, Esc goes back."
+        yield f"{'Search' if self._prompt == SEARCH else 'New class'}: {self._typed}"
+
+
+def first_keys(names: list[str], counts: list[int]) -> dict[str, int]:
+    """A key for each class, in order of name. A class named by one character has that character."""
+    codes = sorted(range(len(names)), key=lambda code: -counts[code])
+    codes = codes[:KEYS_AMONG_MANY] if len(names) > len(CLASS_KEYS) else codes
+    keys: dict[str, int] = {}
+    for code in sorted(codes, key=lambda code: (not _is_key(names[code]), names[code].casefold())):
+        _give_key(keys, code, names[code])
+    return keys
+
+
+def _is_key(name: str) -> bool:
+    return len(name) == 1 and name.isascii() and name not in (SEARCH, NEW, SKIP, UNDO, QUIT)
+
+
+def _give_key(keys: dict[str, int], code: int, name: str) -> None:
+    if free := [key for key in name * _is_key(name) + CLASS_KEYS if key not in keys]:
+        keys[free[0]] = code
+
+
+def _row_lines(cells: list[tuple[str, str]], width: int) -> Iterator[str]:
+    names = [printable(name, min(NAME_WIDTH, width // 3)) for name, _ in cells]
+    indent = max(map(cell_len, names), default=0) + 2
+    for name, (_, cell) in zip(names, cells, strict=True):
+        text = cell[:MOST_CHARACTERS] + "…" * (len(cell) > MOST_CHARACTERS)
+        wrapped = (line for paragraph in text.splitlines() for line in wrap(paragraph, width - indent))
+        # Wide characters take two cells each.
+        for position, line in enumerate(
+            part for whole in wrapped for part in chop_cells(whole, width - indent)
+        ):
+            yield set_cell_size("" if position else name, indent) + line

@@ -1,0 +1,161 @@
+"""The options and the ending that the commands share which write a batch, or read one back."""
+
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sslcli.cli.groups import Group
+from sslcli.cli.method_options import completing
+from sslcli.cli.options import FORMATS, option
+from sslcli.cli.streams import Source
+from sslcli.errors import UsageError
+from sslcli.registry import Option
+
+if TYPE_CHECKING:
+    from sslcli.budget.batch import Batch
+    from sslcli.tables.table import Table
+    from sslcli.workflows.answering import Desk
+
+BATCH_FORMATS = (*FORMATS, "label-studio")
+STRATEGIES = ("auto", "cover", "margin", "random")
+
+
+@dataclass(frozen=True)
+class BatchDestination:
+    output: Path | None
+    format: str | None
+    config: Path | None
+
+    def check(self, desk: "Desk") -> tuple[str, Path | None]:
+        """Refuse what cannot or must not be written. Returns the format and the configuration's file."""
+        from sslcli.budget.batch_writing import batch_format, configuration_path
+
+        format = batch_format(desk.table, self.output, self.format)
+        desk.refuse_overwriting(self.output)
+        return format, configuration_path(self.output, format, self.config)
+
+    def write(self, desk: "Desk", batch: "Batch") -> dict[str, Any]:
+        """Returns what the summary should add."""
+        from sslcli.budget.batch_writing import write_batch
+
+        # Somebody may have saved answers while the rows were being chosen.
+        format, configuration = self.check(desk)
+        if self.output is None and sys.stdout.isatty():
+            from sslcli.cli.preview import show_preview
+
+            show_preview(batch.table)
+            return {"format": None, "configuration": None}
+        write_batch(batch, self.output, format, configuration)
+        return {"format": format, "configuration": configuration and str(configuration)}
+
+
+def _batch_destination(
+    output: Annotated[
+        Path | None,
+        option(
+            None,
+            "FILE",
+            "Where to write; never over unmerged answers. Default: standard output.",
+            "--output",
+            "-o",
+        ),
+    ] = None,
+    format: Annotated[
+        str | None,
+        option(
+            None,
+            "NAME",
+            f"{', '.join(BATCH_FORMATS)} (.json). Default: the output's extension, else the input's format.",
+            autocompletion=completing(BATCH_FORMATS),
+        ),
+    ] = None,
+    config: Annotated[
+        Path | None, option(None, "FILE", "For Label Studio's configuration. Default: the output, as .xml.")
+    ] = None,
+) -> BatchDestination:
+    return BatchDestination(None if output == Path("-") else output, format, config)
+
+
+@dataclass(frozen=True)
+class AnswerFiles:
+    names: tuple[str, ...]
+    encoding: str | None
+
+    def open(self, source: Source) -> tuple["Desk", list["Table"]]:
+        """With one argument, the table is standard input and that argument is the answers."""
+        from sslcli.budget.answers import read_answer_file
+        from sslcli.workflows.answering import Desk
+
+        names = self.names
+        if not names:
+            if source.table is None or sys.stdin.isatty():
+                raise UsageError("Name the TABLE and then the ANSWERS. See --help for examples.")
+            names, source = (source.table,), replace(source, table=None)
+        if names.count("-") + source.is_stdin > 1:
+            raise UsageError("Only one input can come from standard input. Name the other as a file.")
+        if len(set(names)) < len(names):
+            raise UsageError("The same ANSWERS are named twice. Name each file once.")
+        files = [read_answer_file(name, self.encoding) for name in names]
+        return Desk(source.read(), source.columns, source.seed, answer_files=files), files
+
+    def refuse_as_output(self, files: list["Table"], output: Path | None) -> None:
+        paths = [Path(file.name) for file in files]
+        if output and output.exists() and any(path.exists() and output.samefile(path) for path in paths):
+            raise UsageError(f"{output} holds the answers, which would be lost. Give -o another name.")
+
+
+def _answer_files(
+    answers: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="ANSWERS...", help="Filled-in batches, or exports from Label Studio."),
+    ] = None,
+    answers_encoding: Annotated[
+        str | None, option("Text files", "NAME", "The encoding of ANSWERS. Default: UTF-8.")
+    ] = None,
+) -> AnswerFiles:
+    return AnswerFiles(tuple(answers or ()), answers_encoding)
+
+
+def _classes(
+    classes: Annotated[
+        list[str] | None,
+        option(None, "NAMES", "Classes to offer beside those in the table, comma-separated or repeated."),
+    ] = None,
+) -> tuple[str, ...]:
+    return tuple(name for names in classes or () for name in names.split(","))
+
+
+def one_of(flag: str, value: str, choices: tuple[str, ...]) -> str:
+    Option(flag, str, "", choices=choices).check(value)
+    return value
+
+
+def configuration_lines(summary: dict[str, Any]) -> list[str]:
+    if summary["format"] != "label-studio":
+        return []
+    if summary["configuration"] is None:
+        return ["Pass --config FILE to get the labeling configuration that matches these tasks."]
+    return [f"Paste {summary['configuration']} into the project's labeling interface, then import the tasks."]
+
+
+BatchOptions = Annotated[BatchDestination, Group(_batch_destination)]
+AnswerOptions = Annotated[AnswerFiles, Group(_answer_files)]
+Classes = Annotated[tuple[str, ...], Group(_classes)]
+Budget = Annotated[int, option(None, "N", "How many rows to ask about.", "--budget", min=1)]
+Strategy = Annotated[
+    str,
+    option(
+        None,
+        "NAME",
+        "auto covers the data, then refines the boundaries. Also cover, margin and random.",
+        "--strategy",
+        autocompletion=completing(STRATEGIES),
+    ),
+]
+NewClasses = Annotated[
+    list[str] | None,
+    option(None, "NAME", "A class that is new, and no typo. Repeat for several.", "--new-class"),
+]

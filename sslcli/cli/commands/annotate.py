@@ -1,0 +1,68 @@
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sslcli.cli.batches import STRATEGIES, Budget, Classes, Strategy, one_of
+from sslcli.cli.groups import grouped
+from sslcli.cli.options import GraphFile, RunOptions, SourceOptions
+from sslcli.cli.summaries import Summary, note_lines
+from sslcli.cli.text import counted, printable
+from sslcli.errors import UsageError
+
+
+@grouped
+def annotate(
+    source: SourceOptions,
+    budget: Budget,
+    classes: Classes,
+    run: RunOptions,
+    strategy: Strategy = "auto",
+    graph: GraphFile = None,
+) -> None:
+    """Label the rows most worth it in the terminal, one key each, and write the answers into TABLE.
+
+    \b
+    Examples:
+      ssl annotate tickets.csv --budget 50
+      ssl annotate tickets.csv --budget 50 --classes billing,login,shipping
+    """
+    one_of("strategy", strategy, STRATEGIES)
+    if source.is_stdin:
+        raise UsageError("annotate writes into TABLE, so name a file. For a pipe, use `ssl select`.")
+    if os.name != "posix" or not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise UsageError("annotate needs a Unix terminal. Without one, use `ssl select` and `ssl merge`.")
+    with run.running():
+        from sslcli.cli.annotation import Annotation
+        from sslcli.cli.terminal import full_screen
+        from sslcli.workflows.annotating import Sitting
+        from sslcli.workflows.answering import Desk
+
+        graph_file = source.read_other(graph) if graph else None
+
+        def open_desk() -> Desk:
+            return Desk(source.read(), source.columns, source.seed, graph_file=graph_file)
+
+        sitting, status = Sitting(open_desk(), budget, strategy, classes), 128 + signal.SIGINT
+        with suppress(KeyboardInterrupt), full_screen() as screen:
+            Annotation(sitting).run(screen)
+            status = 0
+        run.conclude(sitting.save(open_desk))
+    if status or sitting.queue.is_selecting:
+        # Python would wait for the threads of a selection that nobody needs any more.
+        os._exit(status)
+
+
+def describe(summary: Summary) -> Iterator[str]:
+    resumed = f", {summary['resumed']:,} of them from an interrupted run" if summary["resumed"] else ""
+    yield (
+        f"annotate: saved {counted(summary['answers'], 'answer')}{resumed} into "
+        f"{printable(summary['column'])!r} of {printable(summary['table'], 200)}."
+    )
+    if summary["journal"]:
+        yield (
+            f"{printable(summary['journal'], 200)} lists {counted(summary['skipped'], 'skipped row')}. "
+            "Delete it to be asked about them again."
+        )
+    yield from note_lines(summary)

@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from sslcli.cli.batches import BatchOptions, Budget, Classes, configuration_lines
+from sslcli.cli.groups import grouped
+from sslcli.cli.options import RunOptions, SourceOptions
+from sslcli.cli.summaries import Summary, note_lines
+from sslcli.cli.text import counted, printable
+
+
+@grouped
+def audit(
+    source: SourceOptions, budget: Budget, destination: BatchOptions, classes: Classes, run: RunOptions
+) -> None:
+    """Draw a random sample of the pseudo-labeled rows for a person to label, for `certify`.
+
+    \b
+    Examples:
+      ssl audit labeled.csv --budget 200 -o audit.xlsx
+      ssl certify labeled.csv audit.xlsx --precision 0.95 -o certified.csv
+    """
+    with run.running():
+        from sslcli.workflows.answering import Desk
+        from sslcli.workflows.auditing import draw_audit
+
+        desk = Desk(source.read(), source.columns, source.seed)
+        destination.check(desk)
+        batch, summary = draw_audit(desk, budget, classes)
+        run.conclude(summary | destination.write(desk, batch))
+
+
+def describe(summary: Summary) -> Iterator[str]:
+    yield f"audit: drew {summary['sampled']:,} of {counted(summary['pseudo_labeled'], 'pseudo-labeled row')}."
+    if summary["asked"] < summary["sampled"]:
+        yield f"Identical rows are listed once, which leaves {summary['asked']:,}."
+    yield (
+        f"Fill in {printable(summary['column'])!r} on every row, since a skipped one counts as wrong. "
+        "Then run `ssl certify` on this same table."
+    )
+    yield from configuration_lines(summary)
+    yield from note_lines(summary)

@@ -1,0 +1,132 @@
+"""`merge`: answers into the label column."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sslcli.arrays import UNLABELED
+from sslcli.budget.label_cells import with_labels
+from sslcli.budget.vocabulary import Vocabulary
+from sslcli.errors import SslError
+from sslcli.tables.table import Table
+from sslcli.workflows.answering import Desk, Found
+from sslcli.workflows.result import Result
+from sslcli.workflows.workspace import override
+
+_NAMED = 5  # conflicts or keys in a message
+
+
+@dataclass(frozen=True)
+class MergeRules:
+    new_classes: tuple[str, ...] = ()  # not typos, whatever they look like
+    on_conflict: str = "stop"  # or skip, majority, replace
+    skip_unknown: bool = False
+
+
+def merge_answers(desk: Desk, files: Sequence[Table], rules: MergeRules, in_place: bool = False) -> Result:
+    """The table with the answers in its label column. Written `in_place`, it gains no recipe."""
+    labels, vocabulary = desk.labels, desk.vocabulary(rules.new_classes)
+    listed = desk.find(files)
+    answered = [found for found in listed if not vocabulary.is_marker(found.answer.text)]
+    unknown = [found for found in answered if not found.rows]
+    if unknown and not rules.skip_unknown:
+        raise SslError(
+            f"{unknown_keys(unknown, desk)} Nothing was merged.\nIf the rows were edited or removed, pass "
+            "--skip-unknown; if the batch was made with --id or --label, pass the same here."
+        )
+    vocabulary.admit([found.answer for found in answered if found.rows])
+
+    codes = np.full(len(labels.codes), UNLABELED, np.int32)
+    conflicts, already = [], 0
+    for row, answers in by_row(answered).items():
+        votes = Counter(vocabulary.code_of(found.answer.text) for found in answers)
+        existing = int(labels.codes[row])
+        if set(votes) == {existing}:
+            already += 1
+            continue
+        chosen, settled = _decide(votes, existing, rules.on_conflict)
+        codes[row] = UNLABELED if chosen == existing else chosen
+        if len(votes) > 1 or existing != UNLABELED:
+            conflicts.append(_conflict(desk, vocabulary, row, answers, chosen) | {"settled": settled})
+    if stopping := [conflict for conflict in conflicts if not conflict.pop("settled")]:
+        raise SslError(
+            f"{len(stopping):,} conflict{'s' * (len(stopping) > 1)}, so nothing was merged: "
+            f"{_first([conflict_text(each) for each in stopping])}.\n"
+            "Correct the answers, or pass --on-conflict skip, majority or replace."
+        )
+
+    table = with_labels(desk.table, desk.column, codes, vocabulary.names)
+    recipe = desk.original.recipe
+    if not in_place:
+        recipe = replace(recipe, columns=override(recipe.columns, desk.typed_options))
+    written = np.bincount(codes[codes != UNLABELED], minlength=len(vocabulary.names))
+    summary = {
+        "command": "merge",
+        **desk.workspace.describe(),
+        "column": desk.column,
+        "answers": len(answered),
+        "blank": len(listed) - len(answered),
+        "merged": int(written.sum()),
+        "already": already,
+        "given": int(np.count_nonzero((labels.codes != UNLABELED) | (codes != UNLABELED))),
+        "classes": [
+            {"name": name, "merged": int(written[code]), "new": code >= len(labels.names)}
+            for code, name in enumerate(vocabulary.names)
+            if written[code]
+        ],
+        "on_conflict": rules.on_conflict,
+        "conflicts": conflicts,
+        "unknown": [{"key": each.answer.row_name, "place": each.answer.place} for each in unknown],
+        "notes": desk.notes(),
+    }
+    return Result(replace(table, recipe=recipe), summary)
+
+
+def by_row(answered: Sequence[Found]) -> dict[int, list[Found]]:
+    answers: dict[int, list[Found]] = {}
+    for found in answered:
+        for row in found.rows:
+            answers.setdefault(row, []).append(found)
+    return answers
+
+
+def _decide(votes: Counter[int], existing: int, rule: str) -> tuple[int, bool]:
+    """The class that the row ends with, and whether the rule covers the case."""
+    leader, count = votes.most_common(1)[0]
+    if len(votes) == 1 and (existing == UNLABELED or rule == "replace"):
+        return leader, True
+    if rule == "majority" and existing == UNLABELED and 2 * count > votes.total():
+        return leader, True
+    return existing, rule in ("skip", "majority")
+
+
+def _conflict(
+    desk: Desk, vocabulary: Vocabulary, row: int, answers: list[Found], chosen: int
+) -> dict[str, Any]:
+    existing = desk.labels.codes[row]
+    return {
+        "key": answers[0].answer.row_name,
+        "place": f"{desk.table.name}, {desk.table.place(row)}",
+        "existing": None if existing == UNLABELED else vocabulary.names[existing],
+        "answers": [{"class": each.answer.text, "place": each.answer.place} for each in answers],
+        "result": None if chosen == UNLABELED else vocabulary.names[chosen],
+    }
+
+
+def conflict_text(conflict: dict[str, Any]) -> str:
+    existing = "" if conflict["existing"] is None else f" is labeled {conflict['existing']!r} and"
+    said = " and ".join(f"{each['class']!r} ({each['place']})" for each in conflict["answers"][:_NAMED])
+    return f"{conflict['key']} ({conflict['place']}){existing} was answered {said}"
+
+
+def unknown_keys(unknown: Sequence[Found], desk: Desk) -> str:
+    named = [f"{each.answer.row_name or 'no key'} ({each.answer.place})" for each in unknown]
+    count = "1 answer fits" if len(named) == 1 else f"{len(named):,} answers fit"
+    return f"{count} no row of {desk.table.name}: {_first(named)}."
+
+
+def _first(texts: Sequence[str]) -> str:
+    return "; ".join(texts[:_NAMED]) + (f"; and {len(texts) - _NAMED:,} more" if len(texts) > _NAMED else "")

@@ -16,6 +16,7 @@ BLANKS = (
 )
 # These can be categories, but are gaps among numbers, booleans, dates and vectors.
 GAPS = (*BLANKS, "na", "none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", "..", "...")
+_PROBE_ROWS = 20_000
 _TRUE, _FALSE = ("true", "yes", "t", "y", "1"), ("false", "no", "f", "n", "0")
 
 
@@ -31,11 +32,6 @@ class Spellings:
 
 def is_string(column: pa.ChunkedArray) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-
-
-def is_list(column: pa.ChunkedArray) -> bool:
-    kind = column.type
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
 
 
 def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -67,11 +63,14 @@ def lowered(cells: pa.Array) -> pa.Array:
 
 
 def spellings(column: pa.ChunkedArray) -> Spellings:
-    raw = strings(column).dictionary_encode()
-    names = pc.utf8_trim_whitespace(lowered(raw.dictionary))
+    cells = strings(column)
+    # Where values hardly repeat, finding the distinct ones before tidying them would double the work.
+    raw = None if len(cells[:_PROBE_ROWS].unique()) > 0.95 * _PROBE_ROWS else cells.dictionary_encode()
+    names = pc.utf8_trim_whitespace(lowered(cells if raw is None else raw.dictionary))
     names = replace(names, r"\s\s+|[\t\r\n]", " ")
     tidy = pc.if_else(pc.is_in(names, pa.array(BLANKS)), "", names).dictionary_encode()
-    codes = tidy.indices.to_numpy()[raw.indices.to_numpy()]
+    codes = tidy.indices.to_numpy()
+    codes = codes if raw is None else codes[raw.indices.to_numpy()]
     names = tidy.dictionary
     return Spellings(names, codes, np.bincount(codes, minlength=len(names)), ~among(names, GAPS))
 

@@ -53,11 +53,14 @@ class Conventions:
         rows = max(20, 20_000 // max(1, len(self.columns)))
         heads = [chunk for column in self.columns if is_string(column) for chunk in column[:rows].chunks]
         cells = pa.chunked_array([head.cast(pa.large_string()) for head in heads], pa.large_string())
-        return spellings(cells.filter(pc.less(pc.binary_length(cells), 40))).names
+        # Whole numbers say nothing about either convention.
+        telling = pc.and_not(pc.less(pc.binary_length(cells), 40), pc.ascii_is_decimal(cells))
+        cells = cells.filter(telling)
+        return spellings(cells).names if len(cells) else cells.combine_chunks()
 
     @cached_property
     def decimal(self) -> str | None:
-        return self.table.decimal or Numerals(self._sample).evident_decimal()
+        return self.table.decimal or (Numerals(self._sample).evident_decimal() if len(self._sample) else None)
 
     @cached_property
     def day_first(self) -> bool | None:
@@ -190,7 +193,9 @@ class Examination:
         rows = len(self._column)
         parts = [self._column.slice(rows * part // 4, _PROBE // 2) for part in range(4)]
         cells = pa.chunked_array([chunk for part in parts for chunk in part.chunks], self._column.type)
-        return bool(pc.any(pc.match_substring_regex(cells, r"^\s*0\d+\s*$")).as_py())
+        cells = pc.ascii_ltrim_whitespace(cells.combine_chunks())
+        from_zero = cells.filter(pc.starts_with(cells, "0")).unique().to_pylist()
+        return any(cell.strip().isdecimal() and len(cell.strip()) > 1 for cell in from_zero)
 
     def _written_date(self) -> Finding | None:
         if np.isnan(Dates(self._probe).values(True)).all():

@@ -37,7 +37,9 @@ def infer_columns(
             advance(1)
             return finding
 
-        findings = dict(zip(examined, parallel_map(examine, examined), strict=True))
+        # On short columns, threads would only wait for each other.
+        found = parallel_map(examine, examined) if table.data.num_rows > 10_000 else map(examine, examined)
+        findings = dict(zip(examined, found, strict=True))
 
     insisted = _exact_names(options.features)
     typed = _exact_names(options.text + options.categorical + options.numeric)
@@ -52,7 +54,7 @@ def infer_columns(
             excluded[name] = "filled only where the label is"
     if len(excluded) == len(names):
         del excluded[_last_resort(table, excluded)]
-    remember(table, {found.use: found.values for name, found in findings.items() if name not in excluded})
+    remember(table, {each.use: each.values for name, each in findings.items() if name not in excluded})
     return tuple(
         ColumnUse(name, "unused", excluded[name]) if name in excluded else findings[name].use
         for name in names

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sslcli.arrays import Floats, Ints, Mask
-from sslcli.features.cells import floats, is_string, matches, replace
+from sslcli.features.cells import GAPS, floats, is_string, matches, replace
+from sslcli.tables.cells import as_text, text_bytes
 
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|sek|nok|dkk|pln|brl|kr\.?|zł|kč|円|元)"
 _NUMBER = r"^[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:G\d\d)*(?:G\d{3})+)(?:D\d*)?|D\d+)(?:e[-+]?\d+)?$"
@@ -16,6 +17,7 @@ _WITH_COMMA = _NUMBER.replace("G", "[. '’_]").replace("D", ",")
 _DURATION = r"^(?P<days>-?\d+) days?,? \+?(?P<hours>\d+):(?P<minutes>\d\d):(?P<seconds>\d\d(?:\.\d+)?)$"
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _PROBE_ROWS = 256
+_GAP_SPELLINGS = sorted({spelled for gap in GAPS for spelled in (gap, gap.upper(), gap.title())})
 
 
 def stored_numbers(column: pa.ChunkedArray, decimal: str) -> Floats | Ints | None:
@@ -36,21 +38,31 @@ def stored_numbers(column: pa.ChunkedArray, decimal: str) -> Floats | Ints | Non
 
 def _cast_strings(column: pa.ChunkedArray, decimal: str) -> pa.ChunkedArray | None:
     # A failing cast is slow, so the first rows choose the type to try.
-    head = column[:_PROBE_ROWS].to_pylist()
-    joined = "".join(filter(None, head))
-    if "x" in joined.lower():
+    head, without_gaps = as_text(column[:_PROBE_ROWS]), _without_blanks
+    if _characters(head).translate(None, b"0123456789.-"):
+        head, without_gaps = _without_gaps(head), _without_gaps
+    characters = _characters(head)
+    if b"x" in characters.lower():
         return None  # Arrow would read a code such as 0x1F as an integer
-    types = [pa.int64()] if joined.replace("-", "").isdigit() else []
+    types = [pa.int64()] if characters.replace(b"-", b"").isdigit() else []
     for target in types if decimal == "," else [*types, pa.float64()]:
         with suppress(pa.ArrowInvalid):
-            _without_blanks(column[:_PROBE_ROWS]).cast(target)
-            return _without_blanks(column).cast(target)
+            _without_blanks(head).cast(target)
+            return without_gaps(column).cast(target)
     return None
+
+
+def _characters(text: pa.Array) -> bytes:
+    return text_bytes(text.drop_null() if text.null_count else text).to_pybytes()
 
 
 def _without_blanks(column: pa.ChunkedArray) -> pa.ChunkedArray:
     lengths = pc.binary_length(column)
     return pc.if_else(pc.equal(lengths, 0), None, column) if pc.min(lengths).as_py() == 0 else column
+
+
+def _without_gaps(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(column, pa.array(_GAP_SPELLINGS, column.type)), None, column)
 
 
 class Numerals:

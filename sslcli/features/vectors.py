@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sslcli.arrays import Floats, Ints, chunks
-from sslcli.features.cells import GAPS, among, is_list, is_string, matches, replace, strings
+from sslcli.features.cells import GAPS, among, is_string, matches, replace, strings
+from sslcli.tables.cells import is_list
 
 _CHUNK_ROWS = 4096
 
@@ -28,11 +29,11 @@ class Lists:
 
 def number_lists(column: pa.ChunkedArray) -> Lists | None:
     """None unless every cell is a list of numbers or a gap."""
-    if not (is_list(column) or is_string(column)):
+    if not (is_list(column.type) or is_string(column)):
         return None
     values, lengths = [np.zeros(0, np.float32)], [np.zeros(0, np.int64)]
     for rows in chunks(len(column), _CHUNK_ROWS):
-        lists = column[rows].combine_chunks() if is_list(column) else _split(strings(column[rows]))
+        lists = column[rows].combine_chunks() if is_list(column.type) else _split(strings(column[rows]))
         if lists is None:
             return None
         try:

@@ -27,7 +27,7 @@ def delimited_bytes(table: Table, batches: Iterable[pa.Table], format: str) -> I
             # Most readers would skip an empty line.
             cells = [pc.if_else(pc.equal(cells[0], ""), '""', cells[0])]
         cells[-1] = pc.binary_join_element_wise(cells[-1], dialect.line_end, "")
-        return pc.binary_join_element_wise(*cells, delimiter)
+        return joined(cells, delimiter)
 
     names = pa.array([dialect.headers.get(name, name) for name in table.data.column_names])
     if dialect.byte_order_mark:
@@ -41,6 +41,13 @@ def as_lines(batches: Iterable[pa.Table], lines: Callable[[pa.Table], pa.Array])
     for data in batches:
         shares = chunks(data.num_rows, max(_LEAST_SHARE, -(-data.num_rows // thread_count())))
         yield from map(text_bytes, parallel_map(lines, [data[rows] for rows in shares]))
+
+
+def joined(parts: list[pa.Array | str], separator: str) -> pa.Array:
+    """Join each row's parts. Hundreds of columns at once would not fit the processor's cache."""
+    while len(parts) > 1:
+        parts = [pc.binary_join_element_wise(*parts[group], separator) for group in chunks(len(parts), 32)]
+    return parts[0]
 
 
 def _spelled(column: pa.ChunkedArray, comma: bool) -> pa.Array:

@@ -15,7 +15,7 @@ from sslcli.arrays import Ints
 from sslcli.errors import SslError
 from sslcli.tables.atomic import reporting_write_errors
 from sslcli.tables.cells import MIXED, as_text, cells_of, decoded, field_of, is_number, typed_cells
-from sslcli.tables.delimited_writing import as_lines
+from sslcli.tables.delimited_writing import as_lines, joined
 from sslcli.tables.header import check_width
 from sslcli.tables.table import Dialect, Origin, Table
 
@@ -112,7 +112,7 @@ def jsonl_bytes(table: Table, batches: Iterable[pa.Table]) -> Iterator[pa.Buffer
         for key, field, column in zip(keys, rows.schema, rows.columns, strict=True):
             opening = "," if parts else "{"
             parts += [f"{opening}{_dump(key)}:", _as_json(decoded(column), field).fill_null("null")]
-        return pc.binary_join_element_wise(*parts, "}\n", "")
+        return joined([*parts, "}\n"], "")
 
     return as_lines(batches, lines)
 

@@ -14,10 +14,10 @@ _LEAST_ROWS = 4
 def holds_units(row: Row, below: Sequence[Row]) -> bool:
     """Whether the row has only words such as "kg" or "$", each once, and only above columns of numbers."""
     cells = [cell.strip() for cell in row]
-    if all(_GAP.fullmatch(cell.casefold()) for cell in cells):
+    if all(_GAP.fullmatch(cell.casefold()) for cell in cells) or any(is_numeric([cell]) for cell in cells):
         return False
     return all(
-        len(column) >= _LEAST_ROWS and is_numeric(column) and not is_numeric([cell]) and cell not in column
+        len(column) >= _LEAST_ROWS and is_numeric(column) and cell not in column
         for cell, column in zip(cells, filled_cells(below, len(row)), strict=True)
         if cell
     )

@@ -23,6 +23,8 @@ MOST_GIVEN_ROWS = 20_000
 # A tree stores a value for each class in each leaf.
 MOST_LEAF_VALUES = 500_000
 VOTERS = 7
+# Logistic regression's inverse penalty: more classes lie closer together, and need larger coefficients.
+FREEDOM_PER_CLASS = 2.5
 
 
 class Classifier(Protocol):
@@ -76,9 +78,10 @@ def fit_classifier(
 ) -> Classifier:
     """Fit the named model. `previous`, fitted on similar rows, may shorten the work."""
     if name in ("logistic", "svm"):
-        fit = fit_logistic if name == "logistic" else fit_svm
         start = previous if isinstance(previous, LinearModel) else None
-        return fit(points, classes, weights, class_count, start)
+        if name == "svm":
+            return fit_svm(points, classes, weights, class_count, start)
+        return fit_logistic(points, classes, weights, class_count, start, FREEDOM_PER_CLASS * class_count)
     if name == "knn":
         return NeighborVote(points, classes, weights, class_count)
     unfitted = _unfitted(name, len(classes), class_count, seed)

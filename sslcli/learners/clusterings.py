@@ -58,9 +58,9 @@ def spectral(task: Task, *, clusters: int | None = None) -> Ints:
 
 
 def default_count(task: Task) -> int:
-    """Two labels a cluster, within one to ten clusters a class."""
+    """Two labels a cluster and one cluster to spare, within one to ten clusters a class."""
     classes = task.given.class_count
-    return max(classes, min(len(task.given.rows) // 2, 10 * classes, 1000))
+    return max(classes, min(len(task.given.rows) // 2 + 1, 10 * classes, 1000))
 
 
 def _reduced(task: Task) -> Floats:

@@ -1,83 +1,70 @@
 """Self-training (Scudder 1965): fit, admit the confident rows with their hard labels, and fit again.
 
-Confidence is calibrated anew each round. For that, each fold runs the same rounds without its labels, on a
-sample of the rows, and an earlier stage is replayed there, since its pseudo-labels have seen them all.
+Rows are chosen afresh each round, so that an early mistake can be undone, and their confidence is calibrated
+anew. For that, each fold runs the same rounds without its labels, on a sample of the rows. An earlier stage is
+replayed there, since its pseudo-labels have seen them all.
 """
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from sslcli.arrays import UNLABELED, Floats, Ints, Rows, chunks
+from sslcli.confidence.calibration import Calibration
 from sslcli.confidence.expert import Expert, Scorer, gather
-from sslcli.given import Given, one_hot
-from sslcli.learners.admission import apportion, most_confident
-from sslcli.learners.classifiers import MOST_PSEUDO_ROWS, Classifier, balanced, fit_classifier, points_for
+from sslcli.given import one_hot
+from sslcli.learners.admission import Admissions, Rules
+from sslcli.learners.classifiers import MOST_PSEUDO_ROWS, View, points_for, training_rows
 from sslcli.learners.inference import Inference, calibration_for, infer
 from sslcli.learners.task import Guesses, Task
+from sslcli.learners.teaching import Pupil
 from sslcli.progress import step
 from sslcli.resources import parallel_map
 
-NEVER = -1
-# A round that admits less than this part of the unlabeled rows is the last: the model hardly moves.
-LEAST_PROGRESS = 0.005
-
-
-@dataclass(frozen=True)
-class Rules:
-    threshold: float
-    quota: int | None
-    weighted: bool
+# A round that changes less than this part of the unlabeled rows is the last: the model hardly moves.
+LEAST_PROGRESS = 0.02
+CHUNK_VALUES = 1 << 19
+LABELS_ONLY_TRUST = 0.5
 
 
 class Run:
-    """Self-training from one set of labels. Only the rows of `pool` are scored and admitted."""
+    """Self-training from one set of labels. Of the admitted rows, those in `sample` are trained on."""
 
-    def __init__(self, given: Given, pool: Ints, trainable: Ints, rules: Rules) -> None:
-        self.given, self.rules = given, rules
-        self.pool = pool[given.codes[pool] == UNLABELED]
-        self.trainable = trainable
-        self.classes = np.full(len(given.codes), UNLABELED)
-        self.confidence = np.zeros(len(given.codes), np.float32)
-        self.rounds = np.full(len(given.codes), NEVER)
-        self.model: Classifier | None = None
+    def __init__(self, admissions: Admissions, sample: Ints, pupil: Pupil) -> None:
+        self.admissions, self.sample, self.pupil = admissions, sample, pupil
+        self.labeled = training_rows(admissions.given, pupil.seed)
 
-    def waiting(self) -> Ints:
-        return self.pool[self.rounds[self.pool] == NEVER]
+    def fit(self) -> Scorer:
+        admissions = self.admissions
+        pseudo = self.sample[admissions.classes[self.sample] != UNLABELED]
+        classes = np.append(admissions.given.codes[self.labeled], admissions.classes[pseudo])
+        weights = np.append(np.ones(len(self.labeled)), admissions.weights(pseudo, len(self.labeled)))
+        return self.pupil.teach(np.append(self.labeled, pseudo), classes, weights)
 
-    def fit(self, fit_model: Callable[[Ints, Ints, Floats, Classifier | None], Classifier]) -> None:
-        pseudo = self.trainable[self.rounds[self.trainable] != NEVER]
-        classes = np.concatenate([self.given.classes, self.classes[pseudo]])
-        weights = np.ones(len(classes))
-        if self.rules.weighted:
-            weights[len(self.given.rows) :] = self.confidence[pseudo]
-        self.model = fit_model(np.concatenate([self.given.rows, pseudo]), classes, weights, self.model)
+    def fit_labels_only(self, points: View) -> Scorer:
+        pupil = Pupil(self.pupil.classifier, points, self.pupil.class_count, self.pupil.seed)
+        return pupil.teach(self.labeled, self.admissions.given.codes[self.labeled])
 
-    def admit(self, rows: Ints, guesses: Guesses, number: int) -> int:
-        """Admit those of `rows` that pass, until a class has its share of the pool. Returns how many."""
-        passing = np.flatnonzero(
-            (guesses.confidence >= self.rules.threshold) & (guesses.classes != UNLABELED)
-        )
-        admitted = self.classes[self.classes != UNLABELED]
-        room = self.class_sizes() - np.bincount(admitted, minlength=self.given.class_count)
-        if self.rules.quota is not None and number > 0:
-            # A run on a sample takes the same part of its pool as the whole table's run does.
-            part = len(self.pool) / max(1, len(self.given.codes) - len(self.given.rows))
-            room = np.minimum(room, apportion(max(1, round(self.rules.quota * part)), self.given.shares))
-        chosen = passing[most_confident(guesses.classes[passing], guesses.confidence[passing], room)]
-        self.classes[rows[chosen]] = guesses.classes[chosen]
-        self.confidence[rows[chosen]] = guesses.confidence[chosen]
-        self.rounds[rows[chosen]] = number
-        return len(chosen)
+    def admit(self, score: Scorer, calibration: Calibration, number: int) -> int:
+        pool = self.admissions.pool
+        classes, confidence = np.empty(len(pool), np.int64), np.empty(len(pool), np.float32)
 
-    def class_sizes(self) -> Ints:
-        """The most rows that each class may take: its share, plus two standard errors unless that is known."""
-        shares = self.given.shares
-        if self.given.known_shares is None:
-            shares = shares + 2 * np.sqrt(shares * (1 - shares) / len(self.given.rows))
-        return np.ceil(shares * len(self.pool)).astype(np.int64)
+        def guess(part: slice) -> None:
+            probabilities = calibration.probabilities([score(pool[part])])
+            classes[part], confidence[part] = probabilities.argmax(axis=1), probabilities.max(axis=1)
+
+        parallel_map(guess, chunks(len(pool), min(8192, CHUNK_VALUES // self.pupil.class_count)))
+        return self.admissions.choose(Guesses(classes, confidence), number)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    experts: list[Expert]
+    rounds: Ints
+    admitted: list[int]  # how many rows were in training after each round
+    stop: str
 
 
 def learn(
@@ -89,86 +76,83 @@ def learn(
     quota: int | None = None,
     weighted: bool = False,
 ) -> Inference:
-    given, folds = task.given, task.folds
-    points = points_for(classifier, task.features)
-    sample = task.sample(MOST_PSEUDO_ROWS[classifier])
-    rules = Rules(threshold, quota, weighted)
-    main = Run(given, np.arange(task.size), sample, rules)
-    runs = [main, *(Run(given.without(folds.rows[fold]), sample, sample, rules) for fold in folds.members())]
-    held_rows = [folds.rows[fold] for fold in folds.members()]
-
-    def fit_model(rows: Ints, classes: Ints, weights: Floats, previous: Classifier | None) -> Classifier:
-        weights = balanced(classes, weights)
-        return fit_classifier(
-            classifier, points[rows], classes, weights, given.class_count, task.seed, previous
-        )
-
-    def expert(name: str, scorers: list[Scorer]) -> Expert:
-        held_out = [score(rows) for score, rows in zip(scorers[1:], held_rows, strict=True)]
-        return Expert(name, scorers[0], gather(held_out, folds, given.class_count))
-
-    def refit() -> list[Scorer]:
-        parallel_map(lambda run: run.fit(fit_model), runs)
-        return [partial(_model_scores, run.model, points) for run in runs]
-
-    experts, notes = [], []
-    # Without a replay the folds must not see the earlier stage, and they understate this run's accuracy.
-    if earlier := task.load_earlier():
+    points = points_for(classifier, task.features, task.seed)
+    train = partial(_train, task, classifier, points, Rules(threshold, quota, weighted), rounds)
+    earlier, fold_count, notes = task.load_earlier(), task.folds.count, []
+    if earlier is None:
+        outcome = train([])
+    elif earlier.replay:
         with step("Replaying the earlier stage"):
-            starts = [earlier.guesses, *(earlier.replay(run.given) for run in runs[1:] if earlier.replay)]
-        for run, start in zip(runs, starts, strict=False):
-            run.admit(run.pool, Guesses(start.classes[run.pool], start.confidence[run.pool]), 0)
-        if earlier.replay:
-            experts.append(
-                expert("earlier stage", [partial(_guess_scores, s, given.class_count) for s in starts])
-            )
-        else:
-            notes.append("The earlier stage could not be replayed, so confidence was calibrated without it.")
-        notes.append(
-            f"Started from {np.count_nonzero(main.rounds == 0):,} of the earlier stage's pseudo-labels."
-        )
+            hidden = (task.given.without(task.folds.rows[fold]) for fold in task.folds.members())
+            starts = [earlier.guesses, *map(earlier.replay, hidden)]
+        outcome = train(starts)
+        scorers = [partial(_guess_scores, start, task.given.class_count) for start in starts]
+        outcome.experts.append(_expert(task, "earlier stage", scorers))
+    else:
+        # Folds that see good pseudo-labels are flattered by the labels behind them; folds that do not would
+        # miss the harm of bad ones. The worse of the two is safe.
+        both = train([earlier.guesses]), train([earlier.guesses] * (1 + fold_count))
+        truth = task.given.codes[task.folds.rows]
+        outcome = min(both, key=lambda each: np.sum(each.experts[0].held_out.argmax(axis=1) == truth))
+        notes.append("The earlier stage could not be replayed, so confidence errs on the low side.")
+    if earlier:
+        notes.append(f"Started from {np.sum(outcome.rounds == 0):,} of the earlier stage's pseudo-labels.")
 
-    admitted: list[int] = []
-    stop = f"it reached --rounds {rounds}"
-    with step("Self-training", rounds) as advance:
-        scorers = refit()
-        for number in range(1, rounds + 1):
-            calibration = calibration_for(task, [expert(classifier, scorers)])
-            admit = partial(admit_round, lambda scores: calibration.probabilities([scores]), number)  # noqa: B023
-            admitted.append(parallel_map(admit, zip(runs, scorers, strict=True))[0])
-            if not admitted[-1]:
-                stop = f"round {number} admitted no rows at --threshold {threshold:g}"
-                break
-            scorers = refit()
-            advance(1)
-            if quota is None and admitted[-1] < LEAST_PROGRESS * len(main.pool):
-                stop = f"round {number} admitted only {admitted[-1]:,}"
-                break
-
-    inference = infer(task, [*experts, expert(classifier, scorers)])
-    below = int(np.count_nonzero(inference.probabilities.max(axis=1)[main.pool] < threshold))
-    notes.append(f"Admitted {sum(admitted):,} rows to training, and stopped because {stop}.")
+    inference = replace(infer(task, outcome.experts), rounds=outcome.rounds)
+    confidence = inference.probabilities.max(axis=1)[task.given.codes == UNLABELED]
+    below = int(np.count_nonzero(confidence.astype(np.float64).round(4) < threshold))
+    admitted = np.count_nonzero(outcome.rounds > 0)
+    notes.append(f"Admitted {admitted:,} rows to training, and stopped because {outcome.stop}.")
     if below:
         notes.append(
             f"{below:,} rows are below --threshold {threshold:g} and still got a label; "
             f"--min-confidence {threshold:g} withholds them."
         )
-    inference = replace(inference, rounds=main.rounds)
-    return inference.adding(*notes, admitted=admitted, below_threshold=below, stopped=stop)
+    return inference.adding(*notes, admitted=outcome.admitted, below_threshold=below, stopped=outcome.stop)
 
 
-def admit_round(calibrate: Callable[[Floats], Floats], number: int, scored_run: tuple[Run, Scorer]) -> int:
-    run, score = scored_run
-    rows = run.waiting()
-    classes, confidence = np.empty(len(rows), np.int64), np.empty(len(rows), np.float32)
-    for part in chunks(len(rows), 8192):
-        probabilities = calibrate(score(rows[part]))
-        classes[part], confidence[part] = probabilities.argmax(axis=1), probabilities.max(axis=1)
-    return run.admit(rows, Guesses(classes, confidence), number)
+def _train(
+    task: Task, classifier: str, points: View, rules: Rules, rounds: int, starts: Sequence[Guesses]
+) -> Outcome:
+    """The main run and the folds' runs, in step. `starts` are an earlier stage's guesses for the first few."""
+    given, folds = task.given, task.folds
+    sample = task.sample(max(MOST_PSEUDO_ROWS[classifier], 10 * given.class_count))
+    pools = [Admissions(given, np.arange(task.size), rules)]
+    pools += [Admissions(given.without(folds.rows[fold]), sample, rules) for fold in folds.members()]
+    for admissions, start in zip(pools, starts, strict=False):
+        admissions.choose(Guesses(start.classes[admissions.pool], start.confidence[admissions.pool]), 0)
+    runs = [Run(each, sample, Pupil(classifier, points, given.class_count, task.seed)) for each in pools]
+
+    admitted, stop = [], f"it reached --rounds {rounds}"
+    with step("Self-training", rounds) as advance:
+        scorers = first = parallel_map(Run.fit, runs)
+        for number in range(1, rounds + 1):
+            calibration = calibration_for(task, [_expert(task, classifier, scorers)])
+            changed = runs[0].admit(scorers[0], calibration, number)
+            admitted.append(int(np.count_nonzero(pools[0].classes != UNLABELED)))
+            if not changed:
+                stop = f"round {number} admitted no rows at --threshold {rules.threshold:g}"
+                break
+            for run, score in zip(runs[1:], scorers[1:], strict=True):
+                run.admit(score, calibration, number)
+            scorers = parallel_map(Run.fit, runs)
+            advance(1)
+            if changed < LEAST_PROGRESS * admitted[-1] and rules.quota is None:
+                stop = f"round {number} admitted only {changed:,}"
+                break
+    # Where pseudo-labels mislead, the held-out labels shift the weight back to a model without them.
+    words = task.features.sparse if classifier == "logistic" else None
+    if words is not None or starts:
+        first = parallel_map(lambda run: run.fit_labels_only(points if words is None else words), runs)
+    labels_only = replace(_expert(task, "labels only", first), trust=LABELS_ONLY_TRUST)
+    return Outcome([_expert(task, "self-trained", scorers), labels_only], pools[0].rounds, admitted, stop)
 
 
-def _model_scores(model: Classifier, points: Floats, rows: Rows) -> Floats:
-    return model.scores(points[rows])
+def _expert(task: Task, name: str, scorers: Sequence[Scorer]) -> Expert:
+    """From the main run's scorer, then each fold's."""
+    folds = task.folds
+    held_out = [score(folds.rows[fold]) for score, fold in zip(scorers[1:], folds.members(), strict=True)]
+    return Expert(name, scorers[0], gather(held_out, folds, task.given.class_count))
 
 
 def _guess_scores(guesses: Guesses, class_count: int, rows: Rows) -> Floats:

@@ -19,21 +19,30 @@ DIFFUSION_STEPS = 40
 
 def propagate(laplacian: Laplacian, given: Given, *, rounds: int = 20) -> Floats:
     scores = poisson.propagate(laplacian, given)
-    reached = laplacian.reached_from(given.rows)
+    labels = given.one_hot()
+    class_mix = laplacian.component_means(given.rows, labels, np.ones(len(labels)))
+    # A component takes only the classes labeled in it, so the cut concerns those that have several.
+    is_present = class_mix > 0
+    present_count = is_present.sum(axis=1)[laplacian.components]
+    contested, classes = present_count > 1, scores.argmax(axis=1)
+    if not contested.any():
+        return scores
+    settled = np.bincount(classes[present_count == 1], minlength=given.class_count)
+    wanted = np.maximum(given.shares * np.count_nonzero(present_count) - settled, 1)
+
     # Each row takes the longest stable step, so that one hub cannot slow the whole graph down.
     time_steps = 1 / np.maximum(laplacian.degrees, np.quantile(laplacian.degrees, 0.99) or 1)
     diffusion = diags_array(time_steps) @ laplacian.weights + diags_array(1 - time_steps * laplacian.degrees)
     diffusion = diffusion.tocsr().astype(np.float32)
-    labels = given.one_hot()
-    sources = (labels - labels.mean(axis=0)) * time_steps[given.rows, None]
+    sources = (labels - class_mix[laplacian.components[given.rows]]) * time_steps[given.rows, None]
 
-    classes = scores.argmax(axis=1)
     for _ in range(rounds):
-        scores = one_hot(classes, given.class_count) * reached[:, None]
+        scores = one_hot(classes, given.class_count)
         for _ in range(DIFFUSION_STEPS):
             scores = diffusion @ scores
             scores[given.rows] += sources
-        scores[reached] = scale_to_shares(scores[reached], given.shares)
+        scores[contested] = scale_to_shares(scores[contested], wanted / wanted.sum())
+        scores *= is_present[laplacian.components]
         previous, classes = classes, scores.argmax(axis=1)
         if np.array_equal(previous, classes):
             break

@@ -1,18 +1,23 @@
 """Recovering the stage that wrote a table's pseudo-labels, so that a later one can replay it in its folds."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
 from sslcli.arrays import UNLABELED
 from sslcli.errors import SslError
 from sslcli.given import Given
 from sslcli.learners.task import EarlierStage, Guesses, Task
-from sslcli.registry import Method, find_method, method_of_source
+from sslcli.registry import Method, Option, find_method, method_of_source
 from sslcli.tables.added import read_pseudo_labels
 from sslcli.tables.labels import Labels
 from sslcli.workflows.workspace import Workspace
 
 # A replay that agrees less than this with the table is not what wrote it.
 FAITHFUL_AGREEMENT = 0.9
+FAITHFUL_GAP = 0.1  # in a row's confidence
+SEED = Option("seed", int, "", least=0, most=2**32 - 1)
 
 
 def earlier_stage(workspace: Workspace, labels: Labels, stem: str, task: Task) -> EarlierStage | None:
@@ -30,21 +35,23 @@ def earlier_stage(workspace: Workspace, labels: Labels, stem: str, task: Task) -
         return EarlierStage(guesses, None)
     method = methods.pop()
     settings = _settings_of(workspace, method)
+    seed = settings.pop("seed", 0)
 
     def replay(given: Given) -> Guesses:
-        return method.load()(task.with_labels(given), **settings).guesses()
+        return method.load()(replace(task.with_labels(given), seed=seed), **settings).guesses()
 
     try:
-        agreement = np.mean(replay(task.given).classes[inferred] == guesses.classes[inferred])
+        method.check(settings)
+        SEED.check(seed)
+        again = replay(task.given)
     except SslError:
         return EarlierStage(guesses, None)
-    return EarlierStage(guesses, replay if agreement >= FAITHFUL_AGREEMENT else None)
+    same = (again.classes == guesses.classes) & (np.abs(again.confidence - guesses.confidence) < FAITHFUL_GAP)
+    return EarlierStage(guesses, replay if same[inferred].mean() >= FAITHFUL_AGREEMENT else None)
 
 
-def _settings_of(workspace: Workspace, method: Method) -> dict[str, object]:
+def _settings_of(workspace: Workspace, method: Method) -> dict[str, Any]:
     stage = workspace.last_stage(method.command)
     if stage is None or find_method(stage.command, stage.method) != method:
         return {}
-    settings = {name: value for name, value in stage.settings.items() if name != "seed"}
-    method.check(settings)
-    return settings
+    return dict(stage.settings)

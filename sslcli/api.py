@@ -1,0 +1,90 @@
+"""The commands as functions on pandas DataFrames. Numerical libraries load on the first call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def label(frame: DataFrame, **options: Any) -> DataFrame:
+    """Fill in the label column with a blend of the methods that the given labels support.
+
+    Options are those of `ssl label`, with underscores. The summary is in the result's `attrs["ssl_summary"]`.
+    """
+    return _labeled("label", frame, None, options)
+
+
+def propagate(frame: DataFrame, *, method: str | None = None, **options: Any) -> DataFrame:
+    """Spread the given labels along a graph. `graph` may be a result of `build_graph`."""
+    return _labeled("propagate", frame, method, options)
+
+
+def self_train(frame: DataFrame, **options: Any) -> DataFrame:
+    """Train a classifier on its own confident labels, starting from those of an earlier stage."""
+    return _labeled("self-train", frame, None, options)
+
+
+def cluster(frame: DataFrame, *, method: str | None = None, **options: Any) -> DataFrame:
+    """Cluster the rows, then give each cluster the class of its given labels."""
+    return _labeled("cluster", frame, method, options)
+
+
+def train(frame: DataFrame, *, method: str | None = None, **options: Any) -> DataFrame:
+    """Train one model on the given labels, with or without the unlabeled rows."""
+    return _labeled("train", frame, method, options)
+
+
+def build_graph(
+    frame: DataFrame,
+    *,
+    method: str | None = None,
+    edges: DataFrame | None = None,
+    blend: float | None = None,
+    **options: Any,
+) -> DataFrame:
+    """Add a graph of similar rows, or of your own `edges`, for other functions to use."""
+    from sslcli.workflows import graphing
+    from sslcli.workflows.calls import Call, frame_of, table_of
+
+    call = Call("build_graph", options)
+    workspace = call.workspace(frame, needs_label=False)
+    links = None if edges is None else table_of(edges, "the DataFrame `edges`")
+    chosen, settings = call.method("build-graph", method)
+    return frame_of(graphing.build_graph(workspace, chosen, settings, edges=links, blend=blend))
+
+
+def evaluate(
+    frame: DataFrame,
+    *,
+    method: str | Iterable[str] = (),
+    builder: str | Iterable[str] = (),
+    truth: str | None = None,
+    class_shares: str | Mapping[Any, float] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Compare methods or graph builders on held-out given labels; with `truth`, score a labeled frame."""
+    from sslcli.workflows.calls import Call, shares_text, texts
+    from sslcli.workflows.evaluation import evaluate_table, plan_evaluation
+
+    plan = plan_evaluation(texts(method), texts(builder), truth, shares_text(class_shares))
+    return evaluate_table(Call("evaluate", options).only_workspace(frame), plan)
+
+
+def inspect(frame: DataFrame, **options: Any) -> dict[str, Any]:
+    """How a frame is read: its columns' kinds, its classes, and the health of its graph."""
+    from sslcli.workflows.calls import Call
+    from sslcli.workflows.inspection import inspect_table
+
+    return inspect_table(Call("inspect", options).only_workspace(frame, needs_label=False))
+
+
+def _labeled(command: str, frame: DataFrame, method: str | None, options: dict[str, Any]) -> DataFrame:
+    from sslcli.workflows.calls import Call, frame_of
+    from sslcli.workflows.labeling import label_table
+
+    call = Call(command.replace("-", "_"), options)
+    workspace, labeling = call.workspace(frame), call.labeling()
+    return frame_of(label_table(workspace, *call.method(command, method), labeling))

@@ -1,0 +1,140 @@
+"""`evaluate`: methods and graph builders side by side, on given labels that each run has not seen."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sslcli.confidence.folds import Folds, make_folds
+from sslcli.confidence.grading import gain, grade, share
+from sslcli.errors import SslError, UsageError
+from sslcli.learners.task import Task
+from sslcli.learners.validation import Trial, pick_in_each_fold, run_trial
+from sslcli.progress import step
+from sslcli.registry import Method
+from sslcli.registry.contenders import BASELINE, USUAL, builders_named, labeling_methods, methods_named
+from sslcli.tables.labels import Labels
+from sslcli.workflows.graph_tasks import GraphSource
+from sslcli.workflows.graphing import carried_graph
+from sslcli.workflows.labeling import tasks_for
+from sslcli.workflows.truth import score_output
+from sslcli.workflows.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Contender:
+    method: Method
+    builder: Method | None = None  # None: the table's own graph
+
+    @property
+    def name(self) -> str:
+        return self.method.source + (f" on {self.builder.name}" if self.builder else "")
+
+
+@dataclass(frozen=True)
+class Plan:
+    baseline: Contender
+    candidates: tuple[Contender, ...]  # those to pick from
+    truth: str | None
+    class_shares: str | None
+
+
+def plan_evaluation(
+    methods: Iterable[str], builders: Iterable[str], truth: str | None, class_shares: str | None
+) -> Plan:
+    chosen, graphs = methods_named(methods), builders_named(builders)
+    if truth is not None and (chosen or graphs or class_shares):
+        raise UsageError(
+            "--truth scores a finished output. Leave out --method, --builder and --class-shares."
+        )
+    known = labeling_methods()
+    usual = ["propagate"] if graphs else [BASELINE, *USUAL]
+    candidates = [
+        Contender(method, builder)
+        for method in chosen or [known[name] for name in usual if name in known]
+        for builder in (graphs if graphs and method.source != BASELINE else (None,))
+    ]
+    return Plan(Contender(known[BASELINE]), tuple(candidates), truth, class_shares)
+
+
+def evaluate_table(workspace: Workspace, plan: Plan) -> dict[str, Any]:
+    if plan.truth is not None:
+        return score_output(workspace, plan.truth)
+    # A stale graph is the user's to fix, and no reason to skip a method.
+    carried_graph(workspace)
+    tasks = tasks_for(workspace, plan.class_shares)
+    sources = {each.builder: GraphSource(workspace, each.builder) for each in plan.candidates if each.builder}
+    columns = [
+        _compare(workspace, labels, task, plan, sources)
+        for labels, task in zip(workspace.labels, tasks, strict=True)
+    ]
+    accuracy = round(float(np.mean([column["accuracy"] for column in columns])), 4)
+    return {"command": "evaluate", "accuracy": accuracy, "labels": columns, **workspace.describe()}
+
+
+def _compare(
+    workspace: Workspace, labels: Labels, task: Task, plan: Plan, sources: dict[Method, GraphSource]
+) -> dict[str, Any]:
+    folds, notes = make_folds(task.given, task.seed), list(labels.notes)
+    if not len(folds.rows):
+        raise SslError(
+            f"{workspace.table.name}, column {labels.column!r}: no class has a second label to hold out. "
+            "Label a few more rows first."
+        )
+    trials, failures = _run(task, folds, plan, sources)
+    candidates = [each for each in plan.candidates if each in trials]
+    if not candidates or plan.baseline not in trials:
+        raise next(iter(failures.values()))
+    notes += [f"Skipped {each.name}: {error}" for each, error in failures.items()]
+    if single := int(np.count_nonzero(task.given.counts == 1)):
+        notes.append(f"Classes with only one label cannot be tested; there are {single:,}.")
+
+    truth = task.given.codes[folds.rows]
+    right = {each: trial.guesses.classes == truth for each, trial in trials.items()}
+    ranked = sorted(trials, key=lambda each: -right[each].sum())
+    results = [
+        {
+            "name": each.name,
+            "command": each.method.command,
+            "method": each.method.name,
+            "builder": each.builder and each.builder.name,
+            "is_baseline": each == plan.baseline,
+            "seconds": round(trials[each].seconds, 3),
+            **gain(right[each], right[plan.baseline]),
+            **grade(
+                truth, trials[each].guesses.classes, trials[each].guesses.confidence, labels.names, task.seed
+            ),
+        }
+        for each in ranked
+    ]
+    picked = pick_in_each_fold([trials[each] for each in candidates], folds)
+    return {
+        "column": labels.column,
+        "given": len(task.given.rows),
+        "held_out": len(truth),
+        "folds": folds.count,
+        "candidates": len(candidates),
+        "best": next(each.name for each in ranked if each in candidates),
+        **share("accuracy", int(np.sum(picked.classes == truth)), len(truth)),
+        "methods": results,
+        "notes": notes,
+    }
+
+
+def _run(
+    task: Task, folds: Folds, plan: Plan, sources: dict[Method, GraphSource]
+) -> tuple[dict[Contender, Trial], dict[Contender, SslError]]:
+    """One contender's refusal, of a table too large for it or for lack of an extra, does not stop the others."""
+    contenders = dict.fromkeys([plan.baseline, *plan.candidates])
+    trials, failures = {}, {}
+    with step("Comparing", len(contenders)) as advance:
+        for each in contenders:
+            own_task = sources[each.builder].task(task.given) if each.builder else task
+            try:
+                with step(each.name):
+                    trials[each] = run_trial(each.method.load(), own_task, folds)
+            except SslError as error:
+                failures[each] = error
+            advance(1)
+    return trials, failures

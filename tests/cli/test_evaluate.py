@@ -1,0 +1,133 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sslcli
+from sslcli.registry.contenders import graph_builders
+from tests.support import blobs, frame_of, hide, moons
+
+
+def by_name(report):
+    return {each["name"]: each for each in report["labels"][0]["methods"]}
+
+
+def test_separable_rows_score_full_marks_with_an_honest_interval(shell, tmp_path):
+    points, truth = blobs(rows=100, columns=3, gap=12)
+    frame_of(points, hide(truth, 5)).to_csv(tmp_path / "t.csv", index=False)
+    report = json.loads(shell("ssl evaluate t.csv --method poisson,self-train --json").stdout)
+    assert report["accuracy"] == 1
+    assert set(by_name(report)) == {"supervised", "poisson", "self-train"}
+    assert by_name(report)["poisson"]["accuracy_interval"] == [0.7225, 1]
+    text = shell("ssl evaluate < t.csv").stdout
+    assert "10 held-out labels in 5 folds" in text
+    assert "100.0 (72-100)" in text
+    assert "Highest: supervised" in text
+
+
+def test_random_labels_score_chance():
+    codes = hide(np.random.default_rng(1).permutation(np.arange(300) % 2), 100)
+    report = sslcli.evaluate(
+        frame_of(blobs(rows=300, columns=4)[0], codes), method="poisson,kmeans,entropy,harmonic"
+    )
+    assert report["accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_baseline_wins_where_clusters_are_not_the_classes():
+    rng = np.random.default_rng(0)
+    points = rng.standard_normal((300, 2)) * [0.05, 1] + np.outer(np.arange(300) % 2, [1, 0])
+    report = sslcli.evaluate(
+        frame_of(points, hide((points[:, 1] > 0).astype(int), 5)), method="supervised,hdbscan"
+    )
+    assert report["labels"][0]["best"] == "supervised"
+    assert by_name(report)["hdbscan"]["gain"] < 0
+
+
+def test_builders_are_compared_on_the_same_labels():
+    points, truth = moons(rows=120)
+    report = sslcli.evaluate(frame_of(points, hide(truth, 3)), method="poisson", builder=["knn", "epsilon"])
+    assert set(by_name(report)) == {"supervised", "poisson on knn", "poisson on epsilon"}
+    assert by_name(report)["poisson on knn"]["accuracy"] == 1
+
+
+@pytest.mark.skipif("label-guided" not in graph_builders(), reason="needs a builder that uses labels")
+@pytest.mark.parametrize("is_carried", [False, True])
+def test_a_builder_sees_only_each_folds_labels(is_carried):
+    codes = hide(np.random.default_rng(1).permutation(np.arange(200) % 2), 90)
+    frame = frame_of(blobs(rows=200, columns=4)[0], codes)
+    if is_carried:
+        report = sslcli.evaluate(sslcli.build_graph(frame, method="label-guided"), method="harmonic")
+    else:
+        report = sslcli.evaluate(frame, method="harmonic", builder="label-guided")
+    assert report["accuracy"] < 0.62
+
+
+def test_a_refusal_skips_only_that_method(monkeypatch):
+    def refuse(task):
+        raise sslcli.SslError("Too large.")
+
+    monkeypatch.setattr("sslcli.learners.entropy.learn", refuse)
+    points, truth = blobs(rows=60, columns=3)
+    frame = frame_of(points, hide(truth, 3))
+    assert sslcli.evaluate(frame, method="entropy,kmeans")["labels"][0]["notes"] == [
+        "Skipped entropy: Too large."
+    ]
+    with pytest.raises(sslcli.SslError, match="Too large"):
+        sslcli.evaluate(frame, method="entropy")
+
+
+OUTPUT = pd.DataFrame(
+    [
+        ("a", "a", "a", 1, "given"),
+        ("b", "b", "b", 1, "given"),
+        (None, " A", "a", 0.95, "poisson"),
+        (None, "b", "b", 0.95, "poisson"),
+        (None, "b", "a", 0.65, "poisson"),
+        (None, "new", "b", 0.65, "poisson"),
+        (None, "a", None, 0.5, "low-confidence"),
+        (None, None, "a", 0.7, "poisson"),
+    ],
+    columns=["label", "answer", "label_pseudo", "label_confidence", "label_source"],
+)
+
+
+def test_an_output_is_scored_without_its_given_labels():
+    report = sslcli.evaluate(OUTPUT, truth="answer")
+    expected = {"tested": 5, "accuracy": 0.4, "withheld": 1, "answered_accuracy": 0.5, "sure_accuracy": 1}
+    assert {name: report[name] for name in expected} == expected
+    assert report["calibration_error"] == pytest.approx((0.1 + 1.3) / 4)
+    assert {each["name"]: each["recall"] for each in report["classes"]} == {"a": 0.5, "b": 0.5, "new": 0}
+    assert any("served as a feature" in note for note in report["notes"])
+
+
+def test_truth_at_the_end_of_a_pipeline(shell, tmp_path):
+    points, truth = moons()
+    frame = frame_of(points, hide(truth, 3)).assign(answer=np.array(["a", "b"])[truth])
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    text = shell("ssl propagate t.csv --ignore answer | ssl evaluate --truth answer --summary s.json").stdout
+    assert "294 rows without a given label" in text
+    assert "served as a feature" not in text
+    assert json.loads((tmp_path / "s.json").read_text())["accuracy"] > 0.97
+
+
+@pytest.mark.parametrize(
+    ("frame", "options", "message"),
+    [
+        (OUTPUT, {"truth": "anser"}, "Did you mean 'answer'"),
+        (OUTPUT, {"truth": "label"}, "nothing to score"),
+        (OUTPUT, {"truth": "label_pseudo"}, "ssl added the column"),
+        (OUTPUT.assign(answer=list("xyxyxyxy")), {"truth": "answer"}, "no class in common"),
+        (OUTPUT[["label", "answer"]], {"truth": "answer"}, "Label it first"),
+        (OUTPUT, {"truth": "answer", "method": "poisson"}, "Leave out --method"),
+        (OUTPUT, {}, "no class has a second label"),
+        (OUTPUT, {"builder": "knm"}, "Did you mean 'knn'"),
+    ],
+)
+def test_what_cannot_be_evaluated_is_explained(frame, options, message):
+    with pytest.raises(sslcli.SslError, match=message):
+        sslcli.evaluate(frame, **options)
+
+
+def test_an_unknown_method_is_refused_before_the_table_is_read(shell):
+    assert "Did you mean 'poisson'" in shell("ssl evaluate missing.csv --method poison", status=2).stderr

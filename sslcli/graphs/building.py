@@ -1,32 +1,51 @@
 """What happens around every builder: the metric, and rows that are copies of each other."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.errors import UsageError, nearest_hint
 from sslcli.graphs.edges import either_way
-from sslcli.graphs.graph import Graph
+from sslcli.graphs.graph import Graph, GraphMaker
 from sslcli.graphs.space import Space
 from sslcli.neighbors.duplicates import distinct_rows
 
 METRICS = ("euclidean", "cosine")
 
+# A builder that uses labels returns a GraphMaker, so that each fold can have a graph from its own labels.
+Builder: TypeAlias = Callable[..., Graph | GraphMaker]
+
 
 def build_graph(
     points: Floats,
-    builder: Callable[..., Graph],
+    builder: Builder,
     settings: Mapping[str, Any],
     *,
     origin: Floats | None = None,
     metric: str = "euclidean",
     exact: bool = False,
     seed: int = 0,
+    codes: Ints | None = None,
 ) -> Graph:
-    """Run `builder(space, **settings)` on the distinct rows, and return a graph over all rows.
+    """The graph over all rows. `codes` are the labels, for a builder that uses them."""
+    make = graph_maker(points, builder, settings, origin=origin, metric=metric, exact=exact, seed=seed)
+    return make(np.full(len(points), UNLABELED) if codes is None else codes)
+
+
+def graph_maker(
+    points: Floats,
+    builder: Builder,
+    settings: Mapping[str, Any],
+    *,
+    origin: Floats | None = None,
+    metric: str = "euclidean",
+    exact: bool = False,
+    seed: int = 0,
+) -> GraphMaker:
+    """Run `builder(space, **settings)` on the distinct rows: all the work that needs no labels.
 
     The cosine metric measures angles about `origin`, as distances between unit vectors.
     """
@@ -36,13 +55,31 @@ def build_graph(
         points = _directions(points, origin)
     first, inverse = distinct_rows(points)
     copies = len(points) - len(first)
-    space = Space(points[first] if copies else points, seed, exact)
-    graph = builder(space, **settings)
-    details = {"metric": metric, **space.search_details(), **graph.details, "duplicate_rows": copies}
-    return Graph(
-        _with_copies(graph.weights, first, inverse) if copies else graph.weights,
-        {name: value for name, value in details.items() if value is not None},
+    space = Space(points[first] if copies else points, seed, exact, metric)
+    built = (
+        builder(space, **settings)
+        if len(space) > 1
+        else Graph(csr_array((len(space),) * 2, dtype=np.float32))
     )
+
+    def make(codes: Ints) -> Graph:
+        graph = built if isinstance(built, Graph) else built(_codes_of_distinct(codes, inverse, len(first)))
+        details = {"metric": metric, **space.search_details(), **graph.details, "duplicate_rows": copies}
+        return Graph(
+            _with_copies(graph.weights, first, inverse) if copies else graph.weights,
+            {name: value for name, value in details.items() if value is not None},
+        )
+
+    return make
+
+
+def _codes_of_distinct(codes: Ints, inverse: Ints, count: int) -> Ints:
+    """A distinct row has the label of its first labeled copy."""
+    labeled = np.flatnonzero(codes != UNLABELED)
+    rows, first = np.unique(inverse[labeled], return_index=True)
+    distinct = np.full(count, UNLABELED)
+    distinct[rows] = codes[labeled[first]]
+    return distinct
 
 
 def _directions(points: Floats, origin: Floats | None) -> Floats:

@@ -24,6 +24,7 @@ def graph_health(graph: Graph, codes: Ints | None) -> dict[str, Any]:
         "unreached_rows": None,
         "labeled_edges": None,
         "label_agreement": None,
+        "chance_agreement": None,
     }
     if codes is not None:
         labeled = np.flatnonzero(codes != UNLABELED)
@@ -32,4 +33,6 @@ def graph_health(graph: Graph, codes: Ints | None) -> dict[str, Any]:
         health["labeled_edges"] = links.nnz // 2
         if links.nnz:
             health["label_agreement"] = float(np.mean(codes[labeled[links.row]] == codes[labeled[links.col]]))
+            counts = np.bincount(codes[labeled]).astype(np.float64)
+            health["chance_agreement"] = float(counts @ (counts - 1) / (len(labeled) * (len(labeled) - 1)))
     return health

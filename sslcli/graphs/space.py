@@ -14,6 +14,7 @@ class Space:
     points: Floats
     seed: int = 0
     exact: bool = False
+    metric: str = "euclidean"  # under "cosine" the points are unit rows
     _found: Neighbors | None = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""A graph stored in its table: two list columns, and a description in the metadata."""
+"""A graph stored in its table: list columns, and a description in the metadata."""
 
 import json
 from dataclasses import asdict, dataclass, field, fields
@@ -16,6 +16,7 @@ from sslcli.resources import parallel_map
 NEIGHBORS_COLUMN = "ssl_neighbors"
 WEIGHTS_COLUMN = "ssl_weights"
 GRAPH_COLUMNS = (NEIGHBORS_COLUMN, WEIGHTS_COLUMN)
+LINKS_COLUMN = "ssl_links"  # only in a blend: the part of each weight that is the user's link
 METADATA_KEY = b"sslcli.graph"
 FORMAT_VERSION = 1
 
@@ -29,10 +30,16 @@ class GraphInfo:
     method: str
     settings: dict[str, Any]
     columns: tuple[str, ...]  # the feature columns
-    fingerprint: str  # of those columns' cells
+    fingerprint: str  # of the cells in the `covered` columns
     rows: int
     details: dict[str, Any] = field(default_factory=dict)
     label_fingerprint: str | None = None  # of the labels, where the builder used them
+    link_fingerprint: str | None = None  # of the user's links, where it holds them
+    id_column: str | None = None  # what those links were keyed by
+
+    @property
+    def covered(self) -> list[str]:
+        return [*self.columns, *([] if self.id_column is None else [self.id_column])]
 
 
 _FIELD_TYPES: dict[str, Any] = {
@@ -43,6 +50,8 @@ _FIELD_TYPES: dict[str, Any] = {
     "rows": int,
     "details": dict,
     "label_fingerprint": str | None,
+    "link_fingerprint": str | None,
+    "id_column": str | None,
 }
 
 
@@ -50,8 +59,13 @@ def attach_graph(data: pa.Table, graph: Graph, info: GraphInfo) -> pa.Table:
     """The table with this graph, in place of any it had."""
     data, matrix = without_graph(data), graph.weights
     starts = pa.array(np.asarray(matrix.indptr, np.int32))
-    lists = (np.asarray(matrix.indices, np.int32), np.asarray(matrix.data, np.float32))
-    for column, values in zip(GRAPH_COLUMNS, lists, strict=True):
+    lists = {
+        NEIGHBORS_COLUMN: np.asarray(matrix.indices, np.int32),
+        WEIGHTS_COLUMN: np.asarray(matrix.data, np.float32),
+    }
+    if graph.links is not None and info.columns:
+        lists[LINKS_COLUMN] = graph.links[matrix.tocoo().coords]
+    for column, values in lists.items():
         data = data.append_column(column, pa.ListArray.from_arrays(starts, pa.array(values)))
     description = json.dumps({"version": FORMAT_VERSION, **asdict(info)}, sort_keys=True)
     return data.replace_schema_metadata({**(data.schema.metadata or {}), METADATA_KEY: description})
@@ -59,7 +73,9 @@ def attach_graph(data: pa.Table, graph: Graph, info: GraphInfo) -> pa.Table:
 
 def without_graph(data: pa.Table) -> pa.Table:
     metadata = {key: value for key, value in (data.schema.metadata or {}).items() if key != METADATA_KEY}
-    data = data.drop_columns([column for column in GRAPH_COLUMNS if column in data.column_names])
+    data = data.drop_columns(
+        [column for column in (*GRAPH_COLUMNS, LINKS_COLUMN) if column in data.column_names]
+    )
     return data.replace_schema_metadata(metadata or None)
 
 
@@ -85,7 +101,9 @@ def stored_info(data: pa.Table, name: str = "the table") -> GraphInfo | None:
 def stored_graph(data: pa.Table, name: str) -> Graph:
     """The table's graph, checked to be one. Whether it fits the features is for the fingerprint to say."""
     info = stored_info(data, name)
-    missing = [column for column in GRAPH_COLUMNS if column not in data.column_names]
+    is_blend = bool(info and info.link_fingerprint and info.columns)
+    needed = (*GRAPH_COLUMNS, LINKS_COLUMN) if is_blend else GRAPH_COLUMNS
+    missing = [column for column in needed if column not in data.column_names]
     if info is None and missing:
         raise SslError(
             f"There is no graph in {name}. Make one with `ssl build-graph TABLE -o graph.parquet`."
@@ -99,16 +117,15 @@ def stored_graph(data: pa.Table, name: str) -> Graph:
             f"The graph in {name} was built on {info.rows:,} rows, and there are now {data.num_rows:,}. "
             + _REBUILD
         )
-    matrix = _matrix(data, name)
-    if not _is_symmetric(matrix):
-        row, other = (int(positions[0]) + 1 for positions in (matrix != matrix.T).nonzero())
-        raise _damaged(name, f"rows {row:,} and {other:,} disagree about their link, as after re-sorting")
-    return Graph(matrix, info.details)
+    matrix = _matrix(data, WEIGHTS_COLUMN, name)
+    if is_blend:
+        return Graph(matrix, info.details, _matrix(data, LINKS_COLUMN, name))
+    return Graph(matrix, info.details, matrix if info.link_fingerprint else None)
 
 
-def _matrix(data: pa.Table, name: str) -> csr_array:
+def _matrix(data: pa.Table, weights_column: str, name: str) -> csr_array:
     counts, targets = _lists(data, NEIGHBORS_COLUMN, name)
-    weight_counts, weights = _lists(data, WEIGHTS_COLUMN, name)
+    weight_counts, weights = _lists(data, weights_column, name)
     if len(uneven := np.flatnonzero(counts != weight_counts)):
         raise _damaged(name, f"row {uneven[0] + 1:,} does not have one weight for each neighbor")
     starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
@@ -124,6 +141,9 @@ def _matrix(data: pa.Table, name: str) -> csr_array:
     matrix = csr_array((weights, targets.astype(np.int32, copy=False), starts), shape=(len(counts),) * 2)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
+    if not _is_symmetric(matrix):
+        row, other = (int(positions[0]) + 1 for positions in (matrix != matrix.T).nonzero())
+        raise _damaged(name, f"rows {row:,} and {other:,} disagree about their link, as after re-sorting")
     return matrix
 
 

@@ -1,30 +1,52 @@
 """Runs a propagation method: its folds, its calibration, and the rows that it cannot reach."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sslcli.arrays import Floats
-from sslcli.confidence.expert import Scorer, cross_validated
+from sslcli.confidence.expert import Expert, Scorer, cross_validated, gather
 from sslcli.given import Given
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.task import Task
 
 
 def learn(propagate: Callable[..., Floats], task: Task, **settings: Any) -> Inference:
-    laplacian = task.laplacian
-
     def fit(given: Given) -> Scorer:
-        return propagate(laplacian, given, **settings).__getitem__
+        return propagate(task.laplacian_for(given), given, **settings).__getitem__
 
     inference = infer(task, [cross_validated("propagation", fit, task.given, task.folds)])
-    unreached = ~laplacian.reached_from(task.given.rows)
+    unreached = ~task.laplacian_for(task.given).reached_from(task.given.rows)
     inference.probabilities[unreached] = 1 / task.given.class_count
     return with_convergence(task, replace(inference, unreached=unreached))
 
 
+def graph_experts(task: Task, make: Callable[[Task], Sequence[Expert]]) -> list[Expert]:
+    """The experts that `make` fits on `task.laplacian`, on the graph that the given labels shape.
+
+    Where the builder uses labels, each fold's held-out scores come from a graph built without that fold.
+    """
+    if task.rebuild_laplacian is None:
+        return list(make(task))
+
+    def fitted(given: Given) -> Sequence[Expert]:
+        return make(replace(task, load_laplacian=lambda: task.laplacian_for(given), rebuild_laplacian=None))
+
+    folds = task.folds
+    by_fold = [
+        {expert.name: expert.held_out[members] for expert in fitted(task.given.without(folds.rows[members]))}
+        for members in folds.members()
+    ]
+    return [
+        replace(
+            expert, held_out=gather([fold[expert.name] for fold in by_fold], folds, task.given.class_count)
+        )
+        for expert in fitted(task.given)
+    ]
+
+
 def with_convergence(task: Task, inference: Inference) -> Inference:
-    convergence = task.laplacian.convergence
+    convergence = task.laplacian_for(task.given).convergence
     residual = float(f"{max(convergence.residuals, default=0):.2g}")
     inference = inference.adding(converged=convergence.converged, residual=residual)
     if convergence.converged:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sslcli.arrays import Floats, Ints
 from sslcli.confidence.folds import Folds, make_folds
@@ -37,6 +38,8 @@ class Task:
     load_laplacian: Callable[[], Laplacian]
     seed: int = 0
     load_earlier: Callable[[], EarlierStage | None] = lambda: None
+    load_links: Callable[[], csr_array | None] = lambda: None
+    rebuild_laplacian: Callable[[Given], Laplacian] | None = None  # only where the builder uses labels
 
     @property
     def features(self) -> Features:
@@ -44,7 +47,17 @@ class Task:
 
     @property
     def laplacian(self) -> Laplacian:
+        """A graph that has seen no label, and so is safe to test on."""
         return self.load_laplacian()
+
+    def laplacian_for(self, given: Given) -> Laplacian:
+        """The graph as its builder makes it from these labels. For most builders that is `laplacian`."""
+        return self.rebuild_laplacian(given) if self.rebuild_laplacian else self.laplacian
+
+    @property
+    def links(self) -> csr_array | None:
+        """The user's own links, without any feature edges."""
+        return self.load_links()
 
     @property
     def size(self) -> int:

@@ -14,6 +14,9 @@ _SPACE = (
     Option("exact", bool, "Search neighbors exactly, however long it takes.", False),
 )
 
+# These return a GraphMaker, and every fold rebuilds their graph from its own labels.
+USING_LABELS = ("label-guided", "sslrr", "ensemble")
+
 METHODS: tuple[Method, ...] = (
     Method(
         "build-graph",

@@ -5,14 +5,24 @@ from typing import Any
 import numpy as np
 
 from sslcli.arrays import UNLABELED
-from sslcli.graphs.health import graph_health
+from sslcli.errors import SslError
+from sslcli.features.use import ColumnUse
 from sslcli.tables.labels import Labels
-from sslcli.workflows.graphing import carried_graph
+from sslcli.workflows.graphing import carried_graph, carried_info, describe_graph
 from sslcli.workflows.workspace import Workspace
 
 
 def inspect_table(workspace: Workspace) -> dict[str, Any]:
-    uses = {use.name: {"name": use.name, "kind": use.kind, "reason": use.reason} for use in workspace.uses}
+    graph = carried_graph(workspace)
+    try:
+        found = workspace.uses
+    except SslError:
+        # With links of its own, a table needs no features.
+        if graph is None or graph.links is None:
+            raise
+        unused = [name for name in workspace.table.data.column_names if name not in workspace.reserved]
+        found = tuple(ColumnUse(name, "unused", "no usable feature") for name in unused)
+    uses = {use.name: {"name": use.name, "kind": use.kind, "reason": use.reason} for use in found}
     roles = {**dict.fromkeys(workspace.label_columns, "label"), workspace.id_column: "id"}
     columns = [
         uses.get(name) or {"name": name, "kind": roles.get(name, "added"), "reason": ""}
@@ -22,9 +32,8 @@ def inspect_table(workspace: Workspace) -> dict[str, Any]:
         "columns": columns,
         "labels": [_classes(each) for each in workspace.labels],
     }
-    if graph := carried_graph(workspace):
-        codes = workspace.labels[0].codes if workspace.labels else None
-        report["graph"] = graph.details | graph_health(graph, codes)
+    if graph and (info := carried_info(workspace)):
+        report["graph"] = describe_graph(workspace, graph, info)
     return {"command": "inspect", **report}
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,13 @@ from sslcli.graphs.storage import without_graph
 from sslcli.learners.inference import Inference
 from sslcli.learners.task import Task
 from sslcli.options import LabelingOptions
-from sslcli.propagation.laplacian import Laplacian
 from sslcli.registry import Method
 from sslcli.resources import require_memory
 from sslcli.tables.added import PseudoLabels, check_stem, stem_for, with_pseudo_labels
 from sslcli.tables.labels import Labels, parse_class_shares, require_classes
 from sslcli.tables.table import Table
 from sslcli.workflows.chaining import earlier_stage
-from sslcli.workflows.graphing import graph_for
+from sslcli.workflows.graph_tasks import GraphSource
 from sslcli.workflows.labeling_summary import summarize
 from sslcli.workflows.result import Result
 from sslcli.workflows.workspace import Workspace, stage_of
@@ -36,7 +35,7 @@ def tasks_for(workspace: Workspace, class_shares: str | None = None) -> list[Tas
     """A task for each label column. They share the features and the graph."""
     if class_shares and len(workspace.labels) > 1:
         raise UsageError("--class-shares describes one label column. Fill the columns in separate runs.")
-    load_laplacian = cache(lambda: Laplacian(graph_for(workspace).weights))
+    graph = GraphSource(workspace)
     tasks = []
     for labels in workspace.labels:
         require_classes(labels, workspace.table)
@@ -49,7 +48,7 @@ def tasks_for(workspace: Workspace, class_shares: str | None = None) -> list[Tas
         given = Given(
             labels.codes, classes, parse_class_shares(class_shares, labels) if class_shares else None
         )
-        tasks.append(Task(given, lambda: workspace.features, load_laplacian, workspace.seed))
+        tasks.append(graph.task(given))
     return tasks
 
 

@@ -1,13 +1,19 @@
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 from sslcli.cli.groups import grouped
 from sslcli.cli.method_options import Choice, method_options
-from sslcli.cli.options import DestinationOptions, RunOptions, SourceOptions
+from sslcli.cli.options import DestinationOptions, RunOptions, SourceOptions, option
+from sslcli.cli.streams import Source
 from sslcli.cli.summaries import Summary, column_lines, graph_lines, note_lines
 from sslcli.cli.text import counted
-from sslcli.errors import SslError
+from sslcli.errors import SslError, UsageError
+
+if TYPE_CHECKING:
+    from sslcli.tables.table import Table
 
 
 @grouped
@@ -16,6 +22,22 @@ def build_graph(
     destination: DestinationOptions,
     choice: Annotated[Choice, method_options("build-graph")],
     run: RunOptions,
+    edges: Annotated[
+        str | None,
+        option("Links", "FILE", "Your own links: source, target and optional weight, keyed by --id."),
+    ] = None,
+    blend: Annotated[
+        float | None,
+        option(
+            "Links",
+            "SHARE",
+            "Weight share of feature edges beside --edges. Default: 0, or 0.5 if you change the builder.",
+        ),
+    ] = None,
+    export_edges: Annotated[
+        Path | None,
+        option("Links", "FILE", "Also write the edges as source, target and weight, keyed by --id."),
+    ] = None,
 ) -> None:
     """Link similar rows, and write the table with its graph as Parquet.
 
@@ -23,20 +45,47 @@ def build_graph(
     Examples:
       ssl build-graph data.csv | ssl propagate > labeled.csv
       ssl build-graph data.csv --method mutual-knn -k 20 -o graph.parquet
+      ssl build-graph papers.csv --id paper --edges citations.csv | ssl label > labeled.csv
     """
     with run.running():
+        from sslcli.tables.writing import check_output, write_table
         from sslcli.workflows import graphing
 
         destination = destination.as_parquet("A graph has list columns and metadata")
+        if export_edges:
+            _require_own_file(export_edges, source.table, edges, destination.output, run.summary)
         workspace = source.open(needs_label=False)
         destination.check(workspace.table)
+        if export_edges:
+            check_output(workspace.table, export_edges)
+        links = _read_edges(source, edges) if edges else None
         previous = None
         if destination.output and destination.output.is_file():
             with suppress(SslError):
                 previous = source.read_other(str(destination.output))
-        result = graphing.build_graph(workspace, choice.method, choice.settings, previous)
+        result = graphing.build_graph(
+            workspace, choice.method, choice.settings, previous, edges=links, blend=blend
+        )
+        if export_edges:
+            write_table(graphing.exported_edges(result.table, workspace.id_column), export_edges)
         destination.write(result.table)
         run.conclude(result.summary)
+
+
+def _require_own_file(export: Path, *others: str | Path | None) -> None:
+    if export == Path("-") or any(other and Path(other).resolve() == export.resolve() for other in others):
+        raise UsageError(f"--export-edges needs a file of its own, and {export} is already in use.")
+
+
+def _read_edges(source: Source, name: str) -> "Table":
+    reading = replace(source.reading, delimiter=None, no_header=False)
+    try:
+        return source.read_other(name, reading)
+    except SslError:
+        # Edge lists often have no header, and --no-header describes the table.
+        if not Path(name).is_file():
+            raise
+        return source.read_other(name, replace(reading, no_header=True))
 
 
 def describe(summary: Summary) -> Iterator[str]:
@@ -44,5 +93,6 @@ def describe(summary: Summary) -> Iterator[str]:
     verb = "reused the" if graph["reused"] else "built the"
     yield f"build-graph: {verb} {graph['method']} graph of {counted(summary['rows'], 'row')}."
     yield from graph_lines(graph)
+    yield from note_lines(graph)
     yield from column_lines(summary)
     yield from note_lines(summary)

@@ -23,7 +23,8 @@ def inspect(source: SourceOptions, run: RunOptions, graph: GraphFile = None, as_
 
 def describe(report: Summary) -> Iterator[str]:
     columns = report["columns"]
-    yield f"{printable(report['table'], 200)}: {counted(report['rows'], 'row')}, {counted(len(columns), 'column')}."
+    size = f"{counted(report['rows'], 'row')}, {counted(len(columns), 'column')}"
+    yield f"{printable(report['table'], 200)}: {size}."
     if len(columns) <= MOST_COLUMNS:
         yield from aligned(
             [("column", "kind", ""), *((c["name"], c["kind"], c["reason"]) for c in columns)], 3
@@ -31,9 +32,11 @@ def describe(report: Summary) -> Iterator[str]:
     else:
         yield from column_lines(report)
     for labels in report["labels"]:
-        yield f"Labels in {printable(labels['column'])!r}: {labels['given']:,} given, {labels['unlabeled']:,} unlabeled."
+        counts = f"{labels['given']:,} given, {labels['unlabeled']:,} unlabeled"
+        yield f"Labels in {printable(labels['column'])!r}: {counts}."
         yield from aligned([("class", "given"), *sorted((c["name"], c["given"]) for c in labels["classes"])])
         yield from note_lines(labels)
     if "graph" in report:
         yield from graph_lines(report["graph"])
+        yield from note_lines(report["graph"])
     yield from note_lines(report)

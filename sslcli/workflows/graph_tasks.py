@@ -1,0 +1,82 @@
+"""Hands a task its graph, so that a builder that uses labels never sees one that is held out."""
+
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sslcli.arrays import UNLABELED, Ints
+from sslcli.given import Given
+from sslcli.graphs.graph import Graph, GraphMaker
+from sslcli.graphs.links import with_links
+from sslcli.learners.task import Task
+from sslcli.propagation.laplacian import Laplacian
+from sslcli.registry import Method
+from sslcli.registry.graphs import USING_LABELS
+from sslcli.workflows import graphing
+from sslcli.workflows.workspace import Workspace
+
+_KEPT_GRAPHS = 6  # five folds and the whole
+
+
+class GraphSource:
+    """The graph of a workspace, or that of a named builder. Tasks that get it from one source share it."""
+
+    def __init__(
+        self, workspace: Workspace, builder: Method | None = None, settings: Mapping[str, Any] | None = None
+    ) -> None:
+        self._workspace, self._builder, self._settings = workspace, builder, settings or {}
+        self._uses_labels = builder.name in USING_LABELS if builder else graphing.uses_labels(workspace)
+        self._recent: dict[bytes, Laplacian] = {}
+        self._blind: Callable[[], Laplacian] = cache(self._without_labels)
+
+    def task(self, given: Given) -> Task:
+        workspace = self._workspace
+        rebuild = self._from_labels if self._uses_labels else None
+        return Task(
+            given,
+            lambda: workspace.features,
+            self._blind,
+            workspace.seed,
+            load_links=self._links,
+            rebuild_laplacian=rebuild,
+        )
+
+    def _links(self) -> csr_array | None:
+        if self._builder or not graphing.has_links(self._workspace):
+            return None
+        return (self._carried or graphing.graph_for(self._workspace)).links
+
+    @cached_property
+    def _carried(self) -> Graph | None:
+        return None if self._builder else graphing.carried_graph(self._workspace)
+
+    @cached_property
+    def _make(self) -> GraphMaker:
+        if self._builder:
+            return graphing.maker_for(self._workspace, self._builder, self._settings, self._workspace.seed)
+        method, settings, seed = graphing.planned_builder(self._workspace)
+        graphing.builder_codes(self._workspace, method)  # refuses several label columns
+        return graphing.maker_for(self._workspace, method, settings, seed)
+
+    def _rebuilt(self, codes: Ints) -> Graph:
+        carried, graph = self._carried, self._make(codes)
+        if carried is None or carried.links is None:
+            return graph
+        return with_links(carried.links, graph, carried.details["blend"])
+
+    def _without_labels(self) -> Laplacian:
+        if self._carried and not self._uses_labels:
+            return Laplacian(self._carried.weights)
+        return Laplacian(self._rebuilt(np.full(self._workspace.table.data.num_rows, UNLABELED)).weights)
+
+    def _from_labels(self, given: Given) -> Laplacian:
+        key = given.rows.tobytes() + given.classes.tobytes()
+        if (laplacian := self._recent.get(key)) is None:
+            is_stored = self._carried and np.array_equal(given.codes, self._workspace.labels[0].codes)
+            graph = self._carried if self._carried and is_stored else self._rebuilt(given.codes)
+            laplacian = Laplacian(graph.weights)
+            self._recent = dict([*self._recent.items(), (key, laplacian)][-_KEPT_GRAPHS:])
+        return laplacian

@@ -14,6 +14,7 @@ from sslcli.graphs.edges import (
     directed_lengths,
     lengths_of_pairs,
     reconnected,
+    require_neighbors,
     require_room,
     weighted,
 )
@@ -46,7 +47,7 @@ def build(
 
 def _fitted_ball(space: Space, k: int) -> tuple[csr_array, float]:
     cap = max(2 * k, min(_MOST_LINKS_PER_ROW, _MOST_LINKS // len(space)))
-    require_room(len(space) * min(cap, len(space) - 1), f"-k {k}", "Lower -k.")
+    require_neighbors(len(space), cap, k)
     ball = directed_lengths(space.neighbors(cap))
     nearest = space.neighbors(k)
     epsilon = float(np.quantile(nearest.distances.max(axis=1, initial=0), 0.9))

@@ -4,14 +4,14 @@ It has no hubs and few links between dense and sparse regions. On its own it fal
 shortest spanning forest of the k-nearest-neighbor graph is added. Weights are those of `knn`.
 """
 
-from sslcli.graphs.edges import check_settings, directed_lengths, reconnected, require_room, weighted
+from sslcli.graphs.edges import check_settings, directed_lengths, reconnected, require_neighbors, weighted
 from sslcli.graphs.graph import Graph
 from sslcli.graphs.space import Space
 
 
 def build(space: Space, *, k: int = 15, weights: str = "rbf", sigma: float | None = None) -> Graph:
     check_settings(k=k, weights=weights, sigma=sigma)
-    require_room(len(space) * min(k, len(space) - 1), f"-k {k}", "Lower -k.")
+    require_neighbors(len(space), k, k)
     neighbors = space.neighbors(k)
     directed = directed_lengths(neighbors)
     lengths = reconnected(directed.minimum(directed.T), directed)

@@ -16,6 +16,7 @@ class Space:
     exact: bool = False
     metric: str = "euclidean"  # under "cosine" the points are unit rows
     _found: Neighbors | None = field(default=None, init=False, repr=False)
+    _moved: "Space | None" = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -27,7 +28,14 @@ class Space:
             self._found = nearest_neighbors(self.points, k, exact=self.exact, seed=self.seed)
         return Neighbors(self._found.indices[:, :k], self._found.distances[:, :k], self._found.recall)
 
+    def moved(self, points: Floats) -> "Space":
+        """The same rows in other coordinates. Searches there are reported here."""
+        self._moved = Space(points, self.seed, self.exact, self.metric)
+        return self._moved
+
     def search_details(self) -> dict[str, Any]:
+        if self._found is None and self._moved is not None:
+            return self._moved.search_details()
         if self._found is None or self._found.recall is None:
             return {"search": "exact"}
         return {"search": "approximate", "recall": round(self._found.recall, 4)}

@@ -71,7 +71,7 @@ def split_into_cells(points: Floats, least_rows: int, rng: np.random.Generator) 
     sample = points[rng.choice(len(points), min(len(points), _SAMPLE_PER_CELL * count), replace=False)]
     # Random seeds follow the density, which evens out the cells; k-means++ would spend them on outliers.
     centers = refine_centers(sample, sample[:count], np.ones(len(sample)), _LLOYD_STEPS)
-    centers = centers[_spatial_order(centers)]
+    centers = centers[np.concatenate(even_parts(centers, -(-count // 8)))]
     homes = assign(points, centers)
     is_kept = np.bincount(homes, minlength=count) >= min(least_rows, len(points))
     moved = np.flatnonzero(~is_kept[homes])
@@ -82,13 +82,19 @@ def split_into_cells(points: Floats, least_rows: int, rng: np.random.Generator) 
     return Cells(points, centers, homes, members, around)
 
 
-def _spatial_order(centers: Floats) -> Ints:
-    """Halve the centers along their widest direction, again and again, so that runs of them lie together."""
-    if len(centers) <= 8:
-        return np.arange(len(centers))
-    centered = centers - centers.mean(axis=0, dtype=np.float64)
+def even_parts(points: Floats, count: int) -> list[Ints]:
+    """Cut the rows across their widest direction, again and again, into parts of equal size that lie together."""
+    if count <= 1:
+        return [np.arange(len(points))]
+    centered = points - points.mean(axis=0)
     positions = centered @ centered[squared_norms(centered).argmax()]
     for _ in range(3):
-        positions = centered @ (positions / (np.abs(positions).max() or 1) @ centered)
-    halves = np.array_split(np.argsort(positions), 2)
-    return np.concatenate([half[_spatial_order(centers[half])] for half in halves])
+        direction = positions / (np.abs(positions).max() or 1) @ centered
+        positions = centered @ (direction / (np.abs(direction).max() or 1))
+    halves = np.split(np.argsort(positions), [len(points) * (count // 2) // count])
+    shares = (count // 2, count - count // 2)
+    return [
+        half[part]
+        for half, share in zip(halves, shares, strict=True)
+        for part in even_parts(points[half], share)
+    ]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import lgamma
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Given:
         """Each class's share of the table: the user's, else estimated from the labels."""
         if self.known_shares is not None:
             return self.known_shares
-        return (self.counts + 1) / (len(self.rows) + self.class_count)
+        return estimate_shares(self.counts)
 
     def one_hot(self) -> Floats:
         """A row for each of `rows`."""
@@ -45,6 +46,22 @@ class Given:
 
     def take(self, rows: Ints) -> "Given":
         return replace(self, codes=self.codes[rows])
+
+
+def estimate_shares(counts: Ints) -> Floats:
+    """The posterior mean under a mix of symmetric Dirichlet priors: the more even the counts, the more even."""
+    strengths, total, classes = 2.0 ** np.arange(-1, 7), int(counts.sum()), len(counts)
+    values, repeats = np.unique(counts, return_counts=True)
+    evidence = np.array(
+        [
+            lgamma(each * classes)
+            - lgamma(each * classes + total)
+            + repeats @ [lgamma(each + value) - lgamma(each) for value in values]
+            for each in strengths
+        ]
+    )
+    belief = np.exp(evidence - evidence.max())
+    return belief / belief.sum() @ ((counts + strengths[:, None]) / (total + classes * strengths[:, None]))
 
 
 def one_hot(classes: Ints, class_count: int) -> Floats:

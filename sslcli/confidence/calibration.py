@@ -1,30 +1,26 @@
-"""From experts' scores to probabilities: softmax(sum_e w_e z_e + b log(class shares)).
+"""From experts' scores to probabilities: softmax(sum_e w_e z_e + offsets).
 
-z_e is expert e's scores, centered in each row and scaled to unit size. The weights are the most probable ones
-given the held-out labels, under a prior that makes few labels count for little. With one expert this is
-temperature scaling.
+z_e is expert e's scores, centered in each row and scaled to unit size. The weights and each class's offset are
+fitted to the held-out labels, under a prior that makes few labels count for little. The offsets then move the
+classes' total probability toward their shares, as far as those are known. With one expert this is
+temperature scaling with a bias.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, Mask
 from sslcli.confidence.expert import Expert
 from sslcli.confidence.folds import Folds
-from sslcli.confidence.softmax import log_softmax, softmax
+from sslcli.confidence.softmax import softmax
+from sslcli.confidence.weighing import SLIPS, Weighing, weigh
 from sslcli.given import Given
 
-# The prior: log w_e = log(trust_e) + strength + own_e, with each term normal.
-STRENGTH = 0.2
-STRENGTH_SPREAD = 0.8
-OWN_SPREAD = 1.0
-SHARES_WEIGHT = 0.7
-SHARES_SPREAD = 0.3
-# The part of the labels taken to be slips, so that one of them cannot flatten every probability.
-SLIPS = 0.005
-NEWTON_STEPS = 30
+# How much each given label says about the shares of the table, beside what it says as a held-out label.
+SHARE_EVIDENCE = 0.3
+KNOWN_SHARE_EVIDENCE = 300.0
 
 
 @dataclass(frozen=True)
@@ -32,87 +28,66 @@ class Calibration:
     weights: Floats  # for each expert's scores at unit size
     scales: Floats  # what brings them to that size
     offsets: Floats  # for each class
+    toward_shares: Floats  # the part of the offsets that the held-out labels did not set
 
-    def probabilities(self, scores: Sequence[Floats]) -> Floats:
-        logits = np.tile(self.offsets, (len(scores[0]), 1)).astype(np.float32)
+    def logits(self, scores: Sequence[Floats]) -> Floats:
+        logits = np.tile(self.offsets.astype(np.float32), (len(scores[0]), 1))
         for factor, each in zip(self.weights * self.scales, scores, strict=True):
             logits += np.float32(factor) * each
-        return softmax(logits) * (1 - SLIPS) + SLIPS / len(self.offsets)
+        return logits
+
+    def probabilities(self, scores: Sequence[Floats]) -> Floats:
+        return softmax(self.logits(scores)) * (1 - SLIPS) + SLIPS / len(self.offsets)
 
 
 def fit_calibration(experts: Sequence[Expert], given: Given, folds: Folds, typical_rows: Ints) -> Calibration:
-    """`typical_rows` are some unlabeled rows, on which each expert's size is measured."""
-    samples = [expert.score(typical_rows) if len(typical_rows) else expert.held_out for expert in experts]
-    sizes = np.array([np.sqrt(sample.var(axis=1).mean()) if len(sample) else 0 for sample in samples])
+    """The experts' sizes and the classes' totals are measured on `typical_rows`."""
+    samples = [expert.score(typical_rows) for expert in experts]
+    sizes = np.array([np.sqrt(sample.var(axis=1).mean()) for sample in samples])
     scales = 1 / np.where(sizes > 1e-20, sizes, 1).astype(np.float64)
-    evidence = _Evidence(experts, scales, given, folds)
-    return evidence.calibration(evidence.most_probable(slice(None)))
+    weighing = _weighed(experts, scales, given, folds, np.ones(len(folds.rows), bool))
+    calibration = Calibration(weighing.weights, scales, weighing.offsets, np.zeros(given.class_count))
+    moves = _toward_shares(calibration.logits(samples), given)
+    return replace(calibration, offsets=calibration.offsets + moves, toward_shares=moves)
 
 
 def cross_fitted(calibration: Calibration, experts: Sequence[Expert], given: Given, folds: Folds) -> Floats:
     """Probabilities for the held-out rows, from weights that were also fitted without them."""
     held_out = np.empty((len(folds.rows), given.class_count), np.float32)
-    evidence = _Evidence(experts, calibration.scales, given, folds)
     parts = np.arange(len(folds.rows)) % 4 if folds.count == 1 else folds.fold_of
     for part in np.unique(parts):
         inside = parts == part
-        fitted = evidence.calibration(evidence.most_probable(~inside, np.log(calibration.weights)))
+        weighing = _weighed(experts, calibration.scales, given, folds, ~inside, calibration.weights)
+        fitted = replace(calibration, weights=weighing.weights, offsets=weighing.offsets + calibration.toward_shares)
         held_out[inside] = fitted.probabilities([expert.held_out[inside] for expert in experts])
     return held_out
 
 
-class _Evidence:
-    """The held-out labels and the prior. Parameters are the log weights, then the shares' weight."""
+def _weighed(
+    experts: Sequence[Expert], scales: Floats, given: Given, folds: Folds, used: Mask, start: Floats | None = None
+) -> Weighing:
+    terms = np.stack([e.held_out[used] * s for e, s in zip(experts, scales, strict=True)], dtype=np.float32)
+    terms -= terms.mean(axis=2, keepdims=True)
+    truth = given.codes[folds.rows[used]]
+    importance = np.ones(len(truth))
+    if given.known_shares is not None and len(truth):
+        # Labels gathered class by class say nothing of how common each class is.
+        importance = (given.known_shares / np.maximum(given.counts, 1))[truth]
+        importance *= importance.sum() / np.square(importance).sum()
+    return weigh(terms, truth, importance, np.array([expert.trust for expert in experts]), given.shares, start)
 
-    def __init__(self, experts: Sequence[Expert], scales: Floats, given: Given, folds: Folds) -> None:
-        self.scales, self.log_shares = scales, np.log(given.shares)
-        self.truth = given.codes[folds.rows]
-        terms = [expert.held_out * scale for expert, scale in zip(experts, scales, strict=True)]
-        self.terms = np.stack([*terms, self._log_shares_without_own_label(given)], dtype=np.float32)
-        self.terms -= self.terms.mean(axis=2, keepdims=True)
-        trust, count = np.array([expert.trust for expert in experts]), len(experts)
-        self.center = np.append(np.log(trust / trust.sum()) + STRENGTH, SHARES_WEIGHT)
-        covariance = np.zeros((count + 1, count + 1))
-        covariance[:-1, :-1] = STRENGTH_SPREAD**2 + OWN_SPREAD**2 * (np.eye(count) - 1 / count)
-        covariance[-1, -1] = SHARES_SPREAD**2
-        self.precision = np.linalg.inv(covariance)
 
-    def _log_shares_without_own_label(self, given: Given) -> Floats:
-        return np.tile(self.log_shares, (len(self.truth), 1))
-
-    def calibration(self, parameters: Floats) -> Calibration:
-        return Calibration(np.exp(parameters[:-1]), self.scales, parameters[-1] * self.log_shares)
-
-    def most_probable(self, rows: Ints | slice, start: Floats | None = None) -> Floats:
-        """Fisher scoring, with steps halved until they gain."""
-        terms, truth = self.terms[:, rows], self.truth[rows]
-        everyone, flat = np.arange(len(truth)), terms.reshape(len(terms), -1)
-
-        def judged(parameters: Floats) -> tuple[float, Floats, Floats]:
-            factors = np.append(np.exp(parameters[:-1]), parameters[-1]).astype(np.float32)
-            chances = np.exp(log_softmax((factors @ flat).reshape(terms.shape[1:])))
-            earnest = chances[everyone, truth] * (1 - SLIPS)
-            likelihood = earnest + SLIPS / terms.shape[2]
-            gap = parameters - self.center
-            loss = gap @ self.precision @ gap / 2 - np.log(likelihood).sum(dtype=np.float64)
-            return float(loss), chances, earnest / likelihood
-
-        parameters = self.center if start is None else np.append(start, SHARES_WEIGHT)
-        loss, chances, belief = judged(parameters)
-        for _ in range(NEWTON_STEPS):
-            slopes = np.append(np.exp(parameters[:-1]), 1)
-            means = np.einsum("eic,ic->ei", terms, chances)
-            gradient = slopes * ((means - terms[:, everyone, truth]) @ belief)
-            curvature = (flat * (chances * belief[:, None]).ravel()) @ flat.T - (means * belief) @ means.T
-            curvature = curvature * np.outer(slopes, slopes) + np.diag(
-                np.append(np.maximum(gradient[:-1], 0), 0)
-            )
-            gradient += self.precision @ (parameters - self.center)
-            move = -np.linalg.solve(curvature + self.precision, gradient)
-            if -gradient @ move < 1e-3:
-                break
-            move /= max(1, np.abs(move).max())
-            while (trial := judged(parameters + move))[0] > loss and np.abs(move).max() > 1e-4:
-                move /= 2
-            parameters, (loss, chances, belief) = parameters + move, trial
-        return parameters
+def _toward_shares(logits: Floats, given: Given) -> Floats:
+    """Offsets m with evidence * (mean probability - share) + m = 0. Small ones cannot split a clear cluster."""
+    evidence = SHARE_EVIDENCE * min(len(given.rows), 10 * given.class_count)
+    if given.known_shares is not None:
+        evidence = KNOWN_SHARE_EVIDENCE * given.class_count
+    moves = np.zeros(given.class_count)
+    for _ in range(12):
+        chances = softmax(logits + moves.astype(np.float32))
+        slopes = (chances * (1 - chances)).mean(axis=0) * given.class_count / (given.class_count - 1)
+        step = (evidence * (chances.mean(axis=0) - given.shares) + moves) / (evidence * slopes + 1)
+        moves -= np.clip(0.8 * step, -1, 1)
+        if np.abs(step).max() < 0.02:
+            break
+    return moves

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sslcli.arrays import Floats, Rows
+from sslcli.arrays import Floats, Ints, Rows
 from sslcli.confidence.folds import Folds
 from sslcli.given import Given
 
@@ -22,12 +22,18 @@ class Expert:
     trust: float = 1.0  # its part in a blend, before the labels have spoken
 
 
-def cross_validated(name: str, fit: Callable[[Given], Scorer], given: Given, folds: Folds) -> Expert:
+def cross_validated(name: str, fit: Callable[[Given], Scorer], given: Given, folds: Folds, trust: float = 1.0) -> Expert:
     """Fit once on all labels, and once without each fold."""
     fold_scores = [
         fit(given.without(folds.rows[members]))(folds.rows[members]) for members in folds.members()
     ]
-    return Expert(name, fit(given), gather(fold_scores, folds, given.class_count))
+    return Expert(name, fit(given), gather(fold_scores, folds, given.class_count), trust)
+
+
+def centered(score: Scorer, typical_rows: Ints) -> Scorer:
+    """The same scores, with each class's mean over typical rows taken off, which corrects its mass."""
+    mean = score(typical_rows).mean(axis=0)
+    return lambda rows: score(rows) - mean
 
 
 def gather(fold_scores: Sequence[Floats], folds: Folds, class_count: int) -> Floats:

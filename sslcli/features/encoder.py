@@ -162,6 +162,7 @@ def _features(
             block *= weight
         return np.hstack([*blocks, dense[:, is_text]]) if texts or len(blocks) > 1 else blocks[0]
 
-    return Features(
-        dense, origin, encoder.kinds, counts, sparse, columnwise if encoder.has_columnwise else None
-    )
+    if not encoder.has_columnwise:
+        return Features(dense, origin, encoder.kinds, counts, sparse)
+    width = sum(block.width for block in encoder.tabular) + int(is_text.sum())
+    return Features(dense, origin, encoder.kinds, counts, sparse, columnwise, width)

@@ -20,6 +20,7 @@ class Features:
     make_counts: Callable[[], csr_array] = field(repr=False)
     make_sparse: Callable[[], csr_array | None] = field(default=lambda: None, repr=False)
     make_columnwise: Callable[[], Floats] | None = field(default=None, repr=False)
+    columnwise_width: int = 0  # known without building that view; 0 where it is `dense`
 
     @classmethod
     def from_array(cls, x: ArrayLike) -> "Features":
@@ -54,4 +55,5 @@ class Features:
             lambda: self.counts[rows],
             lambda: None if self.sparse is None else self.sparse[rows],
             None if self.make_columnwise is None else lambda: self.columnwise[rows],
+            self.columnwise_width,
         )

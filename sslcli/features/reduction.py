@@ -20,7 +20,7 @@ _OVERSAMPLING = 16
 @dataclass(frozen=True)
 class Reduction:
     mean: Floats  # (width,); zeros for a truncated SVD
-    components: Floats  # (width, dims), orthonormal columns, by falling variance
+    components: Floats  # (width, dims), orthogonal columns, by falling variance
     variances: Floats  # (dims,): the mean square along each component
 
     def apply(self, matrix: Matrix) -> Floats:
@@ -35,6 +35,11 @@ class Reduction:
 
         parallel_map(project, chunks(len(result), 2048))
         return result
+
+    def denoised(self) -> "Reduction":
+        """Take the last component for noise, and shrink each by the part of it that such noise explains."""
+        signal = 1 - 0.9 * self.variances[-1] / np.maximum(self.variances, 1e-30)
+        return Reduction(self.mean, self.components * np.sqrt(signal), self.variances)
 
     def truncated(self, dims: int) -> "Reduction":
         return Reduction(self.mean, np.ascontiguousarray(self.components[:, :dims]), self.variances[:dims])

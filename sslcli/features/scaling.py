@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
 
 from sslcli.arrays import Floats, Ints, Mask
-from sslcli.features.bins import bin_edges, sorted_quantiles
+from sslcli.features.bins import bin_counts, bin_edges, sorted_quantiles
+from sslcli.features.profiles import Profile, find_profile
 
 FLAG_STEP = 2**0.5  # two values lie as far apart as two categories do
 GAP_STEP = 1.0
@@ -21,6 +23,7 @@ SHARED_RATIO = 2.0
 
 @dataclass(frozen=True)
 class Scaling:
+    profile: Profile | None
     bent: Ints  # the columns that go through arcsinh((x - pivot) / softness) first
     pivot: Floats
     softness: Floats
@@ -33,6 +36,8 @@ class Scaling:
     def apply(self, columns: Floats) -> Floats:
         """The scaled columns, then the gap marks. `columns` is overwritten."""
         marks = np.isnan(columns[self.gapped]) * np.float32(GAP_STEP)
+        if self.profile:
+            self.profile.apply(columns)
         with np.errstate(over="ignore"):
             columns[self.bent] = np.arcsinh(
                 (columns[self.bent] - self.pivot[:, None]) / self.softness[:, None]
@@ -48,8 +53,17 @@ class Scaling:
             column[far] = np.copysign(limit + np.log1p(excess), column[far])
         return np.vstack([columns, marks]) if len(marks) else columns
 
+    def counts(self, columns: Floats) -> csr_array:
+        """Each number's quantile bin; a profile is made of counts already."""
+        if self.profile is None:
+            return bin_counts(columns, self.edges)
+        others = np.setdiff1d(np.arange(len(columns)), self.profile.members)
+        return hstack([self.profile.counts(columns), bin_counts(columns[others], self.edges[others])], "csr")
+
 
 def fit_scaling(columns: Floats, names: Sequence[str]) -> Scaling:
+    if profile := find_profile(columns):
+        profile.apply(columns)
     ordered = np.sort(columns, axis=1)
     low, median, high = sorted_quantiles(ordered, [0, 0.5, 1]).T.astype(np.float64)
     span = high - low
@@ -61,6 +75,8 @@ def fit_scaling(columns: Floats, names: Sequence[str]) -> Scaling:
         ordered[shared][:, :: max(1, ordered.shape[1] // 1000)], span[shared]
     ):
         shared[:] = False
+    if profile:
+        shared = np.isin(np.arange(len(columns)), profile.members)
     center, spread, limit = np.zeros(len(columns)), np.ones(len(columns)), np.full(len(columns), LIMIT)
     if shared.any():
         typical = np.median(span[shared & (span >= np.median(span[shared]))])
@@ -84,6 +100,7 @@ def fit_scaling(columns: Floats, names: Sequence[str]) -> Scaling:
             values = np.arcsinh((values - median[at]) / softness[-1])
         center[at], spread[at] = values.mean(), values.std()
     return Scaling(
+        profile,
         np.array(bent, np.int64),
         median[bent].astype(np.float32),
         np.maximum(softness, 1e-30).astype(np.float32),

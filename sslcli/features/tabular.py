@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
 from sslcli.arrays import Floats, Ints, Rows, chunks
-from sslcli.features.bins import bin_counts, indicators
+from sslcli.features.bins import indicators
 from sslcli.features.categories import Levels, fit_levels
 from sslcli.features.dates import DAY
 from sslcli.features.reading import Values
@@ -20,9 +20,6 @@ from sslcli.resources import parallel_map
 MAX_UNREDUCED = 128
 MIN_DIMS = 60
 KEPT_VARIANCE = 0.85
-CATEGORY_WEIGHT = 1.0
-EMPH = 0.0
-BW = 0
 CYCLE_WEIGHT = 0.5
 _PERIODS = (DAY, 7 * DAY, 365.2425 * DAY)
 _SAMPLE_CELLS = 6_000_000
@@ -86,7 +83,7 @@ class TabularRows:
     def unreduced(self, rows: Rows) -> Floats:
         if not self._codes:
             return self.numbers(rows).T
-        return np.hstack([self.numbers(rows).T, (self.one_hot(rows) * CATEGORY_WEIGHT).toarray()])
+        return np.hstack([self.numbers(rows).T, self.one_hot(rows).toarray()])
 
     def dense(self) -> Floats:
         if (reduction := self._block.reduction) is None:
@@ -98,7 +95,7 @@ class TabularRows:
         def project(rows: slice) -> Floats:
             projected = self.numbers(rows).astype(np.float64).T @ components[:split] - shift
             if self._codes:
-                projected += CATEGORY_WEIGHT * (self.one_hot(rows) @ components[split:])
+                projected += self.one_hot(rows) @ components[split:]
             return projected
 
         return self._in_chunks(project, components.shape[1])
@@ -108,7 +105,7 @@ class TabularRows:
 
     def counts(self) -> csr_array:
         def count(rows: slice) -> csr_array:
-            return hstack([bin_counts(self._raw(rows), self._block.scaling.edges), self.one_hot(rows)], "csr")
+            return hstack([self._block.scaling.counts(self._raw(rows)), self.one_hot(rows)], "csr")
 
         return vstack(parallel_map(count, self._chunks() or [slice(0, 0)]), "csr")
 
@@ -161,7 +158,7 @@ def fit_tabular(
     applied = TabularRows(block, values, row_count)
     numbers, one_hot = applied.numbers(rows), applied.one_hot(rows)
     shares = one_hot.sum(axis=0, dtype=np.float64) / len(rows)
-    kinds = {"category": CATEGORY_WEIGHT**2 * float(shares @ (1 - shares))} if block.levels else {}
+    kinds = {"category": float(shares @ (1 - shares))} if block.levels else {}
     sources = [use.kind for use in owners] + [owners[at].kind for at in block.scaling.gapped]
     for kind, variance in zip(sources + ["date"] * 2 * len(block.cycles), numbers.var(axis=1), strict=True):
         kinds[kind] = kinds.get(kind, 0.0) + float(variance)
@@ -170,16 +167,10 @@ def fit_tabular(
 
     sample = numbers.T
     if block.levels:
-        sample = hstack([csr_array(sample), one_hot * CATEGORY_WEIGHT], "csr")
+        sample = hstack([csr_array(sample), one_hot], "csr")
     reduction = fit_reduction(sample, 256 if "vector" in kinds else MAX_UNREDUCED, seed)
     enough = np.searchsorted(np.cumsum(reduction.variances), KEPT_VARIANCE * sum(kinds.values())) + 1
-    reduction = replace(
-        reduction,
-        components=reduction.components
-        * (1 - 0.9 * reduction.variances[-1] / reduction.variances) ** np.float32(BW)
-        * (reduction.variances / reduction.variances[0]) ** np.float32(EMPH),
-    )
-    return replace(block, kinds=kinds, reduction=reduction.truncated(max(MIN_DIMS, int(enough))))
+    return replace(block, kinds=kinds, reduction=reduction.denoised().truncated(max(MIN_DIMS, int(enough))))
 
 
 def _cycles(column: str, seconds: Floats, rows: Ints) -> list[Cycle]:

@@ -23,14 +23,8 @@ Value = TypeVar("Value")
 
 MAX_TERMS = 30_000  # of words, of pairs and of character n-grams, each
 GRAM_SHARE = 0.5
-PAIR_WEIGHT = 1.0
-IDF_POWER = 1.0
-IDF_ADD = 1.0
-WHITEN = 0.0
-CENTER = False
-UNIT = 1.0
-TW = 0
-MIN_DF = 2
+PAIR_WEIGHT = 0.5
+IDF_POWER = 1.4
 _SAMPLE_ROWS = 30_000
 _SAMPLE_BYTES = 6_000_000
 _CHUNK_BYTES = 800_000
@@ -98,7 +92,7 @@ class TextBlock:
     def project(self, phrases: csr_array, usage: csr_array, spelling: csr_array) -> Floats:
         split = phrases.shape[1]
         rows = phrases @ self.components[:split] + usage @ (spelling @ self.components[split:]) - self.shift
-        return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6) ** UNIT
+        return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 
     def sparse(self, texts: pa.Array) -> csr_array:
         def multiply(tokens: Tokens) -> csr_array:
@@ -136,10 +130,9 @@ def fit_text(column: str, texts: pa.Array, dims: int, seed: int) -> tuple[TextBl
         if len(components):
             expansion = block_diag([eye_array(phrases.shape[1], dtype=np.float32), spelling], "csr")
             found = fit_product_reduction(
-                [hstack([phrases, usage], "csr"), expansion], dims, seed, center=CENTER
+                [hstack([phrases, usage], "csr"), expansion], dims, seed, center=True
             )
-            components = found.components * (found.variances / found.variances[-1]) ** np.float32(-WHITEN / 2)
-            components *= (1 - 0.9 * found.variances[-1] / found.variances) ** np.float32(TW)
+            components = found.denoised().components
             shift = found.mean @ components
     mean_words = len(tokens.texts) / max(1, len(np.unique(tokens.texts)))
     block = TextBlock(column, terms, components, shift, mean_words)
@@ -149,9 +142,9 @@ def fit_text(column: str, texts: pa.Array, dims: int, seed: int) -> tuple[TextBl
 def _vocabulary(hashes: Hashes, counts: csr_array, weight: float) -> Vocabulary:
     text_count = counts.shape[0]
     frequency = np.bincount(counts.indices, minlength=len(hashes))
-    kept = np.flatnonzero(frequency >= (MIN_DF if text_count >= 50 else 1))
+    kept = np.flatnonzero(frequency >= (2 if text_count >= 50 else 1))
     kept = np.sort(kept[np.argsort(-frequency[kept], kind="stable")[:MAX_TERMS]])
-    rarity = IDF_ADD + np.log((1 + text_count) / (1 + frequency[kept]))
+    rarity = 1 + np.log((1 + text_count) / (1 + frequency[kept]))
     return Vocabulary(hashes[kept], (weight * rarity**IDF_POWER).astype(np.float32))
 
 

@@ -1,8 +1,38 @@
-"""Temporary."""
+"""`propagate --method auto`: Poisson learning and interpolation on the graph, weighed by held-out labels.
 
-from sslcli.learners import on_graph
-from sslcli.propagation import poisson
+Rows in a part of the graph that holds no label fall back on their distance to the labeled rows.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sslcli.confidence.expert import Expert
+from sslcli.learners.green import heat_of, interpolation_expert, poisson_expert
+from sslcli.learners.inference import Inference, infer
+from sslcli.learners.on_graph import graph_experts, with_convergence
+from sslcli.learners.supervised import distance_expert
+from sslcli.learners.task import Task
 
 
-def learn(task):
-    return on_graph.learn(poisson.propagate, task)
+def learn(task: Task) -> Inference:
+    inference = with_convergence(task, infer(task, graph_experts(task, _experts)))
+    unreached = ~task.laplacian_for(task.given).reached_from(task.given.rows)
+    if not unreached.any():
+        return inference
+    if not task.has_features():
+        inference.probabilities[unreached] = task.given.shares
+        return replace(inference, unreached=unreached)
+    # No held-out label vouches for a group that has none, so half of the belief goes back to the shares.
+    fallback = infer(task, [distance_expert(task)]).probabilities[unreached]
+    inference.probabilities[unreached] = (fallback + task.given.shares) / 2
+    return replace(inference, unreached=unreached, has_fallback=True).adding(
+        f"No given label reaches {np.count_nonzero(unreached):,} rows along the graph. They took the class of "
+        "the nearest labels, with the source 'fallback'; `ssl select` offers them first."
+    )
+
+
+def _experts(task: Task) -> list[Expert]:
+    heat = heat_of(task, task.laplacian)
+    interpolation = interpolation_expert("interpolation", task, task.laplacian, heat)
+    return [interpolation] if heat is None else [poisson_expert(task, heat), interpolation]

@@ -12,7 +12,6 @@ from sslcli.confidence.expert import Expert
 from sslcli.learners.task import Guesses, Task
 from sslcli.resources import parallel_map
 
-TYPICAL_ROWS = 1000
 CHUNK_VALUES = 1 << 17
 
 
@@ -39,9 +38,7 @@ class Inference:
 
 
 def calibration_for(task: Task, experts: Sequence[Expert]) -> Calibration:
-    sample = task.sample(TYPICAL_ROWS + len(task.given.rows))
-    unlabeled = sample[task.given.codes[sample] == UNLABELED]
-    return fit_calibration(experts, task.given, task.folds, unlabeled[: 2 * TYPICAL_ROWS])
+    return fit_calibration(experts, task.given, task.folds, task.typical_rows)
 
 
 def probabilities_of(calibration: Calibration, experts: Sequence[Expert], rows: Rows) -> Floats:

@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.confidence.folds import Folds, make_folds
 from sslcli.features.matrices import Features
 from sslcli.given import Given
 from sslcli.propagation.laplacian import Laplacian
+
+TYPICAL_ROWS = 1200
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Task:
     load_earlier: Callable[[], EarlierStage | None] = lambda: None
     load_links: Callable[[], csr_array | None] = lambda: None
     rebuild_laplacian: Callable[[Given], Laplacian] | None = None  # only where the builder uses labels
+    has_features: Callable[[], bool] = lambda: True  # a table may bring links alone
 
     @property
     def features(self) -> Features:
@@ -74,6 +77,13 @@ class Task:
     def sample(self, count: int) -> Ints:
         """Up to `count` rows at random, ascending. A larger sample holds every smaller one."""
         return np.sort(self._shuffled[:count])
+
+    @cached_property
+    def typical_rows(self) -> Ints:
+        """Some unlabeled rows at random, ascending; labeled ones too where the unlabeled are few."""
+        is_open = self.given.codes[self._shuffled] == UNLABELED
+        few = np.count_nonzero(is_open) < max(len(self.given.rows) // 4, 1) and is_open.sum() < TYPICAL_ROWS
+        return np.sort((self._shuffled if few else self._shuffled[is_open])[:TYPICAL_ROWS])
 
     @cached_property
     def _shuffled(self) -> Ints:

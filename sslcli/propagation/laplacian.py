@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from sslcli.arrays import Floats, Ints, Mask
-from sslcli.propagation.cells import find_cells
+from sslcli.propagation.cells import contract, find_cells
 from sslcli.propagation.solver import Convergence, Solver, degrees_of
 
 # Up to here a precise solve costs less than starting the program.
@@ -31,6 +31,18 @@ class Laplacian:
     @cached_property
     def cells(self) -> Ints:
         return find_cells(self.weights, int(np.clip(self.size // 50, 500, 2000)))
+
+    @cached_property
+    def slowest_rates(self) -> Floats:
+        """About the least positive lambda of L v = lambda D v, ascending, from a graph of few cells."""
+        between = contract(self.weights, self.cells)
+        groups = find_cells(between, 400)
+        between, volumes = contract(between, groups), np.bincount(groups[self.cells], self.degrees)
+        linked = np.flatnonzero(np.diff(between.indptr))
+        links, scale = between[linked][:, linked].toarray().astype(np.float64), volumes[linked] ** -0.5
+        links = (links + links.T) / 2
+        rates = np.linalg.eigvalsh((np.diag(links.sum(axis=1)) - links) * np.outer(scale, scale))
+        return rates[rates > 1e-12]
 
     def reached_from(self, rows: Ints) -> Mask:
         """The rows that a path joins to any of `rows`."""

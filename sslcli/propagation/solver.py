@@ -17,6 +17,7 @@ from sslcli.resources import parallel_map, thread_count
 MAX_STEPS = 1000
 MAX_COARSE_CELLS = 2000
 BLOCK_COLUMNS = 32
+BLOCK_VALUES = 13_000_000
 
 
 @dataclass
@@ -60,9 +61,10 @@ class Solver:
         # Only a graph of very many components has more cells; the smallest do without the correction.
         kept = np.sort(np.argsort(-np.bincount(cells), kind="stable")[:MAX_COARSE_CELLS])
         between = contract(weights, cells).astype(np.float64)
+        between = (between + between.T) / 2  # float32 sums differ by their order
         coarse_diagonal = (degrees_of(between) + np.bincount(cells, ground))[kept]
         # The floor keeps rounding errors along a component's constant vector from being blown up.
-        floor = 10 * np.finfo(dtype).eps * np.bincount(cells, diagonal)[kept]
+        floor = max(10 * float(np.finfo(dtype).eps), 1e-9) * np.bincount(cells, diagonal)[kept]
         coarse = np.diag(coarse_diagonal + floor) - between[kept][:, kept].toarray()
         self._coarse_inverse = np.linalg.inv(coarse)
         self._to_rows = membership(cells, 1 / scale)[:, kept]
@@ -72,7 +74,8 @@ class Solver:
         """Solve for each column of `sources`, to a relative residual of `tolerance`."""
         columns = sources.shape[1]
         solution = np.empty(sources.shape, self._scale.dtype)
-        rounds = -(-columns // (BLOCK_COLUMNS * thread_count()))
+        widest = int(np.clip(BLOCK_VALUES // len(solution), 8, BLOCK_COLUMNS))
+        rounds = -(-columns // (widest * thread_count()))
         blocks = chunks(columns, -(-columns // (rounds * thread_count())))
         with step("Solving on the graph", columns) as advance:
 

@@ -16,6 +16,12 @@ _clustering = partial(Method, "cluster", runner="learners.cluster_then_label:lea
 
 METHODS: tuple[Method, ...] = (
     Method(
+        "label",
+        "blend",
+        "learners.blend:learn",
+        "Weighs graph, generative and labeled-only experts by held-out labels.",
+    ),
+    Method(
         "propagate",
         "auto",
         "learners.graph_blend:learn",

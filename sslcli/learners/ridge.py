@@ -1,0 +1,137 @@
+"""Kernel ridge regression on one-hot labels, with leave-one-out scores in closed form.
+
+Scores are centered on typical rows, which corrects the mass of each class; each leave-one-out fit is centered
+on its own. Cost: O(l^3) for l labels, and O(l m^2) on m landmarks once there are more than MOST_ANCHORS.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sslcli.arrays import Floats, Ints, Rows, chunks
+from sslcli.confidence.expert import Expert
+from sslcli.given import one_hot
+from sslcli.learners.task import Task
+from sslcli.neighbors.distances import lift_points, lift_queries
+
+# Given anchor rows, a function from rows to their similarity with each anchor.
+Kernel: TypeAlias = Callable[[Ints], Callable[[Rows], Floats]]
+
+MOST_ANCHORS = 2000
+LANDMARKS = 1000
+MOST_LABELS = 30_000
+
+
+def laplace_kernel(points: Floats) -> Kernel:
+    """exp(-distance / 2), for points whose mean squared norm is about 1."""
+
+    def anchored(anchors: Ints) -> Callable[[Rows], Floats]:
+        return laplace_to(points[anchors], points.__getitem__)
+
+    return anchored
+
+
+def laplace_to(anchors: Floats, points_of: Callable[[Rows], Floats]) -> Callable[[Rows], Floats]:
+    center = np.zeros(anchors.shape[1], np.float32)
+    lifted = lift_points(anchors, center).T.copy()
+
+    def similarity(rows: Rows) -> Floats:
+        values = lift_queries(points_of(rows), center) @ lifted
+        # The floor hides the rounding error that the root would blow up for equal points.
+        np.sqrt(np.maximum(values, 1e-4, out=values), out=values)
+        values *= -0.5
+        return np.exp(values, out=values)
+
+    return similarity
+
+
+def linear_kernel(terms: csr_array) -> Kernel:
+    def anchored(anchors: Ints) -> Callable[[Rows], Floats]:
+        return _SparseProducts(terms, terms[anchors].T.tocsr())
+
+    return anchored
+
+
+@dataclass(frozen=True)
+class _SparseProducts:
+    terms: csr_array
+    anchors: csr_array  # terms by anchors
+
+    def __call__(self, rows: Rows) -> Floats:
+        return (self.terms[rows] @ self.anchors).toarray()
+
+
+def ridge_expert(name: str, task: Task, kernel: Kernel, ridge: float, trust: float = 1.0) -> Expert:
+    """`ridge` is relative to the kernel's variance."""
+    if len(task.given.rows) > MOST_ANCHORS:
+        return _on_landmarks(name, task, kernel, ridge, trust)
+    similarity, labels = kernel(task.given.rows), task.given.one_hot()
+    gram, typical = similarity(task.given.rows), similarity(task.typical_rows).mean(axis=0, dtype=np.float64)
+    inverse = inverse_with_intercept(gram, ridge)
+    duals, centered = inverse @ labels, gram - typical
+    # Leaving out label i takes inverse[:, i] * duals[i] / inverse[i, i] from the duals.
+    own = np.einsum("ij,ij->i", centered, inverse) / np.diag(inverse)
+    tested = np.searchsorted(task.given.rows, task.folds.rows)
+    held_out = centered[tested] @ duals - own[tested, None] * duals[tested]
+    return _expert(name, similarity, typical, duals, held_out, trust)
+
+
+def inverse_with_intercept(gram: Floats, ridge: float) -> Floats:
+    """The matrix that takes labels to dual coefficients, when a free constant is fitted along with them."""
+    system = (gram.astype(np.float64) + gram.T) / 2
+    system[np.diag_indices_from(system)] += ridge * _variance(system)
+    inverse = np.linalg.inv(system)
+    sums = inverse.sum(axis=1)
+    inverse -= np.outer(sums, sums / sums.sum())
+    return inverse
+
+
+def _on_landmarks(name: str, task: Task, kernel: Kernel, ridge: float, trust: float) -> Expert:
+    """Ridge on the Nystroem features of some labeled rows."""
+    given = task.given
+    shuffled = np.random.default_rng(task.seed).permutation(given.rows)
+    landmarks = np.sort(shuffled[: max(LANDMARKS, min(MOST_ANCHORS, 4 * given.class_count))])
+    rows, similarity = np.union1d(shuffled[:MOST_LABELS], task.folds.rows), kernel(landmarks)
+    gram = similarity(landmarks).astype(np.float64)
+    energies, vectors = np.linalg.eigh((gram + gram.T) / 2)
+    kept = energies > 1e-6 * max(energies[-1], 1e-30)
+    whiten = (vectors[:, kept] / np.sqrt(energies[kept])).astype(np.float32)
+    mean = similarity(shuffled[:LANDMARKS]).mean(axis=0)
+
+    def features(part: Ints) -> Floats:
+        return np.column_stack([(similarity(part) - mean) @ whiten, np.ones(len(part), np.float32)])
+
+    system = np.diag(np.append(np.full(kept.sum(), ridge * _variance(gram)), 0))
+    targets = np.zeros((len(system), given.class_count))
+    for part in chunks(len(rows), 4096):
+        inputs = features(rows[part])
+        system += inputs.T @ inputs
+        targets += inputs.T @ one_hot(given.codes[rows[part]], given.class_count)
+    inverse = np.linalg.inv(system)
+    weights, inputs = inverse @ targets, features(task.folds.rows)
+    leverage = np.minimum(np.einsum("ij,ij->i", inputs @ inverse, inputs), 0.999)[:, None]
+    labels = one_hot(given.codes[task.folds.rows], given.class_count)
+    held_out = (inputs @ weights - leverage * labels) / (1 - leverage)
+    typical, duals = similarity(task.typical_rows).mean(axis=0), whiten @ weights[:-1]
+    return _expert(name, similarity, typical, duals, held_out - weights[-1] - (typical - mean) @ duals, trust)
+
+
+def _variance(gram: Floats) -> float:
+    """Never quite zero, so that labeled rows that are all alike still have a solution."""
+    size = float(np.diag(gram).mean())
+    return max(size - float(gram.mean()), 1e-4 * size, 1e-12)
+
+
+def _expert(
+    name: str, similarity: Callable[[Rows], Floats], typical: Floats, duals: Floats, held_out: Floats, trust: float
+) -> Expert:
+    center, coefficients = typical.astype(np.float32), duals.astype(np.float32)
+    held_out = held_out.astype(np.float32)
+    if isinstance(similarity, _SparseProducts):
+        # A weight for each term scores a row without a pass over the anchors.
+        terms, weights, shift = similarity.terms, similarity.anchors @ coefficients, center @ coefficients
+        return Expert(name, lambda rows: terms[rows] @ weights - shift, held_out, trust)
+    return Expert(name, lambda rows: (similarity(rows) - center) @ coefficients, held_out, trust)

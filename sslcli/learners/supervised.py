@@ -1,0 +1,36 @@
+"""The labeled-only baseline: kernel ridge on the labeled rows, in each view of the features."""
+
+from collections.abc import Callable
+
+from sslcli.confidence.expert import Expert
+from sslcli.learners.inference import Inference, infer
+from sslcli.learners.relevance import relevance_expert
+from sslcli.learners.ridge import laplace_kernel, linear_kernel, ridge_expert
+from sslcli.learners.task import Task
+
+# Fewer labels than this cannot tell which columns matter.
+LEAST_FOR_RELEVANCE = 15
+
+
+def learn(task: Task) -> Inference:
+    return infer(task, [make(task) for make in labeled_only_experts(task)])
+
+
+def labeled_only_experts(task: Task) -> list[Callable[[Task], Expert]]:
+    makers: list[Callable[[Task], Expert]] = [distance_expert]
+    if task.features.kinds.get("text"):
+        makers.append(wording_expert)
+    if len(task.given.rows) >= LEAST_FOR_RELEVANCE and task.features.kinds.get("text", 0) < 0.99:
+        makers.append(relevance_expert)
+    return makers
+
+
+def distance_expert(task: Task) -> Expert:
+    return ridge_expert("distance", task, laplace_kernel(task.features.dense), 0.01)
+
+
+def wording_expert(task: Task) -> Expert:
+    """Linear ridge on every word, pair and character n-gram, of which the dense view keeps only a digest."""
+    terms = task.features.sparse
+    assert terms is not None
+    return ridge_expert("wording", task, linear_kernel(terms), 0.3)

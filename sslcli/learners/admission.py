@@ -9,7 +9,7 @@ from sslcli.given import Given
 from sslcli.learners.task import Guesses
 
 NEVER = -1
-# The part of the pool that the first round may admit, and its growth a round: early models are the least reliable.
+# Early models are the least reliable: the first round admits this part of the pool, and later ones more.
 FIRST_PART = 0.09
 GROWTH = 3.0
 # All pseudo-labels together weigh at most this many times the given labels.
@@ -67,7 +67,7 @@ class Admissions:
         return np.bincount(classes[classes != UNLABELED], minlength=self.given.class_count)
 
     def _class_sizes(self) -> Ints:
-        """The most rows that each class may take: its share, plus two standard errors unless that is known."""
+        """The most rows for each class: its share, plus two standard errors unless that is known."""
         shares = self.given.shares
         if self.given.known_shares is None:
             shares = shares + 2 * np.sqrt(shares * (1 - shares) / len(self.given.rows))

@@ -45,7 +45,7 @@ def points_for(name: str, features: Features, seed: int = 0) -> View:
 
 
 def training_rows(given: Given, seed: int) -> Ints:
-    """The labeled rows to fit on: all of them, or a sample of the larger classes where there are very many."""
+    """The labeled rows to fit on: all of them or, of very many, a sample of the larger classes."""
     if len(given.rows) <= MOST_GIVEN_ROWS:
         return given.rows
     counts = np.sort(given.counts)

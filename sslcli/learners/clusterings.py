@@ -8,6 +8,7 @@ from sslcli.learners.task import Task
 from sslcli.neighbors.duplicates import distinct_rows
 from sslcli.neighbors.kmeans import assign, fit_centers
 from sslcli.propagation.spectrum import smoothest_vectors
+from sslcli.resources import parallel_map
 
 # Density and covariance estimates need few dimensions, and gain little from more rows.
 DENSITY_DIMS = 20
@@ -30,7 +31,26 @@ def gaussian_mixture(task: Task, *, clusters: int | None = None) -> Ints:
     mixture = GaussianMixture(
         clusters, covariance_type=shape, reg_covar=floor, tol=1e-2, max_iter=500, random_state=task.seed
     ).fit(sample)
-    return np.concatenate([mixture.predict(points[rows]) for rows in chunks(len(points), 20_000)])
+    precisions = mixture.precisions_
+    if shape == "diag":
+        precisions = precisions[:, :, None] * np.eye(points.shape[1])
+    return likeliest_gaussian(points, mixture.weights_, mixture.means_, precisions)
+
+
+def likeliest_gaussian(points: Floats, weights: Floats, means: Floats, precisions: Floats) -> Ints:
+    """Log densities are linear in the products of pairs of columns, so one matrix product gives them all."""
+    first, second = np.triu_indices(points.shape[1])
+    linear = np.einsum("kij,kj->ki", precisions, means)
+    quadratic = precisions[:, first, second] * np.where(first == second, -0.5, -1)
+    constant = np.log(weights) + (np.linalg.slogdet(precisions)[1] - (linear * means).sum(axis=1)) / 2
+    coefficients = np.column_stack([quadratic, linear, constant]).T
+
+    def likeliest(rows: slice) -> Ints:
+        part = points[rows].T.astype(np.float64, order="C")
+        terms = np.vstack([part[first] * part[second], part, np.ones(part.shape[1])])
+        return (terms.T @ coefficients).argmax(axis=1)
+
+    return np.concatenate(parallel_map(likeliest, chunks(len(points), 1024)))
 
 
 def hdbscan(task: Task, *, min_cluster_size: int | None = None) -> Ints:

@@ -1,4 +1,4 @@
-"""Entropy regularization (Grandvalet and Bengio 2004): logistic regression that avoids doubt on unlabeled rows.
+"""Entropy regularization (Grandvalet and Bengio 2004): logistic regression that avoids doubt.
 
 It minimizes mean CE + weight * (mean entropy + KL(mean probabilities || class shares)) + the ridge penalty.
 Without the KL term, one class for every row would be a cheap way to zero entropy.
@@ -10,12 +10,11 @@ import numpy as np
 
 from sslcli.arrays import Floats, Ints
 from sslcli.confidence.expert import Scorer, cross_validated
-from sslcli.confidence.softmax import log_softmax
 from sslcli.given import Given
 from sslcli.learners.classifiers import training_rows, unlabeled_sample
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.linear import TOLERANCE, LinearFitter, LinearModel, Loss
-from sslcli.learners.logistic import CURVATURE, INVERSE_PENALTY, cross_entropy
+from sslcli.learners.logistic import CURVATURE, INVERSE_PENALTY, cross_entropy, shift_logits
 from sslcli.learners.task import Task
 from sslcli.progress import step
 
@@ -57,16 +56,21 @@ def regularized_loss(classes: Ints, shares: Floats, weight: float) -> Loss:
     )
 
     def loss(scores: Floats) -> tuple[float, Floats]:
-        slopes = np.zeros_like(scores)
-        value, slopes[:count] = labeled_loss(scores[:count])
+        value, scores[:count] = labeled_loss(scores[:count])
         if not weight or len(scores) == count:
-            return value, slopes
-        logs = log_softmax(scores[count:])
-        chances = np.exp(logs)
-        mean = chances.mean(axis=0)
-        costs = np.log(mean / shares).astype(scores.dtype) - logs
-        expected = (chances * costs).sum(axis=1, keepdims=True)
-        slopes[count:] = chances * (costs - expected) * (weight / len(logs))
-        return value + weight * float(expected.mean(dtype=np.float64)), slopes
+            scores[count:] = 0
+            return value, scores
+        costs = shift_logits(scores[count:])
+        chances = np.exp(costs)
+        totals = chances.sum(axis=1, keepdims=True)
+        chances /= totals
+        # Entropy plus KL is the mean of these costs, log(mean chance / share) - log(chance), by chance.
+        np.subtract(np.log(totals), costs, out=costs)
+        costs += np.log(chances.mean(axis=0) / shares).astype(scores.dtype)
+        expected = np.einsum("ic,ic->i", chances, costs)
+        costs -= expected[:, None]
+        costs *= chances
+        costs *= weight / len(costs)
+        return value + weight * float(expected.mean(dtype=np.float64)), scores
 
     return loss

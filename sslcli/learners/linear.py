@@ -11,7 +11,7 @@ from sslcli.arrays import Floats
 from sslcli.learners.descent import minimize
 
 Points: TypeAlias = Floats | csr_array
-# From scores, rows by classes, to the loss and its gradient in those scores.
+# From scores, rows by classes, to the loss and its gradient in them. It may overwrite the scores.
 Loss: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 
 TOLERANCE = 2e-3
@@ -50,7 +50,9 @@ class LinearFitter:
         def objective(parameters: Floats) -> tuple[float, Floats]:
             coefficients = parameters[:-1]
             # Column by column in memory, sums over a few classes run many times faster.
-            value, slopes = loss(np.asfortranarray(self.points @ coefficients) + parameters[-1])
+            scores = np.asfortranarray((coefficients.T @ self.points.T).T)
+            scores += parameters[-1]
+            value, slopes = loss(scores)
             gradient = np.vstack([self.points.T @ slopes + self.penalty * coefficients, slopes.sum(axis=0)])
             return value + self.penalty * float(np.vdot(coefficients, coefficients)) / 2, gradient
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from sslcli.arrays import Floats, Ints
-from sslcli.confidence.softmax import log_softmax
 from sslcli.learners.linear import TOLERANCE, LinearFitter, LinearModel, Loss, Points
 
 # For features with a mean squared row norm of 1.
@@ -12,16 +11,23 @@ INVERSE_PENALTY = 30.0
 CURVATURE = 0.2
 
 
+def shift_logits(scores: Floats) -> Floats:
+    """Move each row's highest score to 0, in place, and keep the lowest clear of subnormal powers."""
+    scores -= scores.max(axis=1, keepdims=True)
+    return np.maximum(scores, -40, out=scores)
+
+
 def cross_entropy(classes: Ints, shares: Floats) -> Loss:
     """`shares` are the rows' weights."""
     everyone = np.arange(len(classes))
 
     def loss(scores: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(scores)
-        slopes = np.exp(logs)
-        slopes[everyone, classes] -= 1
-        slopes *= shares.astype(scores.dtype)[:, None]
-        return -float(shares @ logs[everyone, classes]), slopes
+        # In place: with many classes, fresh arrays would cost more than the arithmetic.
+        own = shift_logits(scores)[everyone, classes]
+        totals = np.exp(scores, out=scores).sum(axis=1)
+        scores *= (shares / totals).astype(scores.dtype)[:, None]
+        scores[everyone, classes] -= shares
+        return float(shares @ (np.log(totals) - own)), scores
 
     return loss
 

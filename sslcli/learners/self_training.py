@@ -1,8 +1,8 @@
 """Self-training (Scudder 1965): fit, admit the confident rows with their hard labels, and fit again.
 
 Rows are chosen afresh each round, so that an early mistake can be undone, and their confidence is calibrated
-anew. For that, each fold runs the same rounds without its labels, on a sample of the rows. An earlier stage is
-replayed there, since its pseudo-labels have seen them all.
+anew. For that, each fold runs the same rounds without its labels, on a sample of the rows. An earlier stage
+is replayed there, since its pseudo-labels have seen them all.
 """
 
 from collections.abc import Sequence
@@ -114,7 +114,7 @@ def learn(
 def _train(
     task: Task, classifier: str, points: View, rules: Rules, rounds: int, starts: Sequence[Guesses]
 ) -> Outcome:
-    """The main run and the folds' runs, in step. `starts` are an earlier stage's guesses for the first few."""
+    """The main run and the folds' runs, in step. The first few start from the guesses in `starts`."""
     given, folds = task.given, task.folds
     sample = task.sample(max(MOST_PSEUDO_ROWS[classifier], 10 * given.class_count))
     pools = [Admissions(given, np.arange(task.size), rules)]

@@ -16,10 +16,13 @@ def squared_hinge(classes: Ints, shares: Floats) -> Loss:
     everyone = np.arange(len(classes))
 
     def loss(scores: Floats) -> tuple[float, Floats]:
-        violations = np.maximum(scores + 1, 0)
-        violations[everyone, classes] = np.minimum(scores[everyone, classes] - 1, 0)
-        slopes = violations * shares.astype(scores.dtype)[:, None]
-        return float((slopes * violations).sum(dtype=np.float64)) / 2, slopes
+        own = np.minimum(scores[everyone, classes] - 1, 0)
+        scores += 1
+        violations = np.maximum(scores, 0, out=scores)
+        violations[everyone, classes] = own
+        value = float(shares @ np.einsum("ic,ic->i", violations, violations)) / 2
+        violations *= shares.astype(scores.dtype)[:, None]
+        return value, violations
 
     return loss
 

@@ -8,7 +8,35 @@ _WEIGHT = Option(
 )
 _ROUNDS = Option("rounds", int, "The most rounds.", 10, least=0, most=1000)
 
+_EM_MODEL = Option(
+    "model",
+    str,
+    "Gaussians with a shared, diagonal or full covariance, or counts.",
+    "auto",
+    choices=("auto", "shared", "diagonal", "full", "multinomial"),
+)
+_EM_WEIGHT = Option(
+    "unlabeled_weight",
+    float,
+    "The weight of unlabeled rows beside labeled ones: of each in em, which chooses it, else of all.",
+    least=0,
+    most=1,
+)
+
 METHODS: tuple[Method, ...] = (
+    Method(
+        "train",
+        "supervised",
+        "learners.supervised:learn",
+        "Learns from the labeled rows alone: the baseline.",
+    ),
+    Method(
+        "train",
+        "em",
+        "learners.em:learn",
+        "Fits one blob or topic per class to all rows.",
+        (_EM_MODEL, _EM_WEIGHT),
+    ),
     Method(
         "train",
         "entropy",

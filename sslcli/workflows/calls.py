@@ -1,4 +1,4 @@
-"""From a Python call's DataFrame and keywords to what workflows take, and from their result to a DataFrame."""
+"""From a Python call's DataFrame and keywords to what workflows take, and back from their result."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace

@@ -125,7 +125,7 @@ def _compare(
 def _run(
     task: Task, folds: Folds, plan: Plan, sources: dict[Method, GraphSource]
 ) -> tuple[dict[Contender, Trial], dict[Contender, SslError]]:
-    """One contender's refusal, of a table too large for it or for lack of an extra, does not stop the others."""
+    """A contender that refuses the table, or lacks an extra, does not stop the others."""
     contenders = dict.fromkeys([plan.baseline, *plan.candidates])
     trials, failures = {}, {}
     with step("Comparing", len(contenders)) as advance:

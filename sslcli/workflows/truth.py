@@ -35,8 +35,8 @@ def score_output(workspace: Workspace, truth: str) -> dict[str, Any]:
     rows = np.flatnonzero((answers.codes != UNLABELED) & ~was_given)
     if not len(rows):
         raise SslError(
-            f"{table.name}, column {column!r}: only rows with a given label have a class, so there is nothing "
-            "to score. Fill in other rows, or leave --truth out to test on held-out labels."
+            f"{table.name}, column {column!r}: only rows with a given label have a class, so there is "
+            "nothing to score. Fill in other rows, or leave --truth out to test on held-out labels."
         )
     codes = np.array(labels.codes_of(answers.names))
     if (codes == UNLABELED).all():

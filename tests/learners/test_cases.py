@@ -37,7 +37,8 @@ def test_a_group_without_labels_stays_blank(method):
 
 def test_unreached_rows_are_counted_and_a_later_stage_fills_them(shell, tmp_path):
     three_groups().to_csv(tmp_path / "t.csv", index=False)
-    line = "ssl build-graph t.csv -k 2 -q | ssl propagate --method harmonic | ssl self-train --summary s.json > out.csv"
+    line = "ssl build-graph t.csv -k 2 -q | ssl propagate --method harmonic"
+    line += " | ssl self-train --summary s.json > out.csv"
     assert "left 4 blank" in shell(line).stderr
     out = read_text_table(tmp_path / "out.csv")
     assert "".join(out["label_pseudo"][:8]) == "aaaabbbb"

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import multivariate_normal
 
 from sslcli.given import Given
 from sslcli.learners import cluster_then_label, clusterings, self_training
@@ -66,3 +67,12 @@ def test_clusters_without_a_label_are_flagged():
     assert np.array_equal(inference.unreached, truth == 2)
     confidence = inference.guesses().confidence
     assert confidence[truth == 2].max() < confidence[truth != 2].min()
+
+
+def test_the_likeliest_gaussian_matches_scipy():
+    rng = np.random.default_rng(0)
+    points, means, roots = rng.standard_normal((300, 3)), rng.standard_normal((4, 3)), rng.random((4, 3, 3))
+    covariances, weights = roots @ roots.transpose(0, 2, 1) + 0.2 * np.eye(3), rng.dirichlet([3] * 4)
+    densities = [multivariate_normal(*each).pdf(points) for each in zip(means, covariances, strict=True)]
+    found = clusterings.likeliest_gaussian(points, weights, means, np.linalg.inv(covariances))
+    assert np.array_equal(found, (np.transpose(densities) * weights).argmax(axis=1))

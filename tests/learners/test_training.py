@@ -59,10 +59,10 @@ def test_the_entropy_loss_and_its_gradient():
     )
     loss, chances = entropy.regularized_loss(classes, shares, 0.7), softmax(scores, axis=1)
     doubt = scipy_entropy(chances[3:], axis=1).mean() + scipy_entropy(chances[3:].mean(axis=0), shares)
-    value, gradient = loss(scores)
+    value, gradient = loss(scores.copy())
     assert value == pytest.approx(-shares @ np.log(chances[classes, classes]) + 0.7 * doubt)
     assert gradient.ravel() == pytest.approx(
-        approx_fprime(scores.ravel(), lambda x: loss(x.reshape(9, 3))[0]), abs=1e-5
+        approx_fprime(scores.ravel(), lambda x: loss(x.reshape(9, 3).copy())[0]), abs=1e-5
     )
 
 

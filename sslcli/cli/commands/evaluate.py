@@ -22,7 +22,8 @@ _METHODS = option(
 _BUILDERS = option(
     None,
     "NAME",
-    f"Graph builders to compare: {', '.join(graph_builders())} or {EVERY}. The default method is then propagate.",
+    f"Graph builders to compare: {', '.join(graph_builders())} or {EVERY}. "
+    "The default method is then propagate.",
     "--builder",
     autocompletion=completing((*graph_builders(), EVERY)),
 )

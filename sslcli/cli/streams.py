@@ -143,11 +143,10 @@ class Run:
         typer.echo(_as_json(report) if as_json else describe(report))
 
     def _save(self, summary: dict[str, Any]) -> None:
-        from sslcli.tables.atomic import atomic_file
+        from sslcli.tables.atomic import write_pieces
 
         if self.summary:
-            with atomic_file(self.summary) as file:
-                file.write(f"{_as_json(summary)}\n".encode())
+            write_pieces([f"{_as_json(summary)}\n".encode()], self.summary)
 
 
 def _check_summary(path: Path) -> None:

@@ -28,9 +28,12 @@ from sslcli.features.vectors import Lists, number_lists
 from sslcli.tables.table import Table
 
 _PROBE = 512
+# Scripts without spaces come first, or a whole sentence of theirs would count as one word.
 _WORD = (
-    r"(?:^|\s)\pP*\pL[\pL\pM]+|[\p{Han}\p{Hiragana}\p{Katakana}]{2}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{4}"
+    r"\s?(?:[\p{Han}\p{Hiragana}\p{Katakana}]{2}|[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{4})"
+    r"|(?:^|\s)\pP*\pL[\pL\pM]+"
 )
+_LARGEST_CODE = 1e20  # far beyond it, every float is a whole number
 
 
 @dataclass(frozen=True)
@@ -174,7 +177,7 @@ class Examination:
             return Finding(use, narrowed(values, 0, 1), filled, "empty")
         low, high = float(present.min()), float(present.max())
         objection = "constant" if low == high and filled is None else None
-        if use.kind == "number" and not forced and low < high and _are_whole(present):
+        if use.kind == "number" and not forced and low < high < _LARGEST_CODE and _are_whole(present):
             if low > 19000100 and high < 21000000 and (date := self._written_date()):
                 return date
             objection = integer_identifier(self._name, present, low, high)

@@ -3,10 +3,11 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from sslcli.errors import SslError
 
@@ -69,6 +70,22 @@ def atomic_file(path: Path | str) -> Iterator[BinaryIO]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def write_pieces(pieces: Iterable[Any], output: Path | None) -> None:
+    """Write bytes or buffers to a file, atomically, or to standard output when `output` is None."""
+    if output is not None:
+        with atomic_file(output) as file:
+            file.writelines(pieces)
+        return
+    with reporting_write_errors("standard output"):
+        sys.stdout.flush()
+        for piece in pieces:
+            rest = memoryview(piece)
+            # Under PYTHONUNBUFFERED, a write may take only a part and report no error.
+            while rest:
+                rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.buffer.flush()
 
 
 def _is_stream(path: Path) -> bool:

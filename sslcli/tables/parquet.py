@@ -98,12 +98,9 @@ def _read_file(source: Path | pa.BufferReader, name: str, rows: int | None) -> I
 
 def _least_bytes(reader: pq.ParquetFile) -> int:
     """A small file can unpack to any size."""
-    widths = (
-        kind.bit_width / 8 if pa.types.is_primitive(kind) and kind != pa.null() else 4
-        for kind in reader.schema_arrow.types
-    )
+    row_bytes = sum(pa.nulls(1, kind).nbytes - 1 for kind in reader.schema_arrow.types)
     groups = map(reader.metadata.row_group, range(reader.num_row_groups))
-    return max(reader.metadata.num_rows * sum(widths), sum(group.total_byte_size for group in groups))
+    return max(reader.metadata.num_rows * row_bytes, sum(group.total_byte_size for group in groups))
 
 
 def _read_folder(folder: Path, rows: int | None) -> Iterator[pa.Table]:

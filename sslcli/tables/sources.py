@@ -19,6 +19,8 @@ class Source:
     """A path, or standard input for None or "-"."""
 
     def __init__(self, source: str | Path | None) -> None:
+        if source == "":
+            raise UsageError("The name of a table is empty. Check the variable that should hold it.")
         self.path = None if source is None or str(source) == "-" else Path(source)
         self.name = "standard input" if self.path is None else str(source)
         self.digest = hashlib.sha256()  # of the bytes read so far, as stored

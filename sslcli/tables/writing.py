@@ -16,7 +16,7 @@ import pyarrow as pa
 from sslcli.arrays import chunks
 from sslcli.errors import SslError, UsageError, nearest_hint
 from sslcli.progress import step
-from sslcli.tables.atomic import atomic_file, check_writable, reporting_write_errors
+from sslcli.tables.atomic import check_writable, write_pieces
 from sslcli.tables.delimited_writing import delimited_bytes
 from sslcli.tables.jsonl import jsonl_bytes
 from sslcli.tables.recipe import RECIPE_COLUMN, recipe_text
@@ -118,15 +118,7 @@ def write_batches(batches: Iterable[Table], output: Path | None, format: str | N
     first = next(batches)
     chosen = output_format(first, output, format)
     with closing(_slices(chain([first], batches), output, chosen)) as slices:
-        pieces = _encoded(_as_written(first, chosen), slices, chosen)
-        if output is not None:
-            with atomic_file(output) as file:
-                file.writelines(pieces)
-            return
-        with reporting_write_errors("standard output"):
-            sys.stdout.flush()
-            sys.stdout.buffer.writelines(pieces)
-            sys.stdout.buffer.flush()
+        write_pieces(_encoded(_as_written(first, chosen), slices, chosen), output)
 
 
 def _slices(tables: Iterable[Table], output: Path | None, format: str) -> Generator[pa.Table, None, None]:
@@ -177,6 +169,3 @@ def _gzipped(pieces: Iterable[bytes | pa.Buffer]) -> Iterator[bytes]:
     packer = zlib.compressobj(4, wbits=16 + zlib.MAX_WBITS)
     yield from map(packer.compress, pieces)
     yield packer.flush()
-
-
-_redirected_output = redirected_output

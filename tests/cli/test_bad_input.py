@@ -1,0 +1,185 @@
+"""Bad input and bad surroundings get a short error with the fix, and nothing is lost."""
+
+import gzip
+import io
+import signal
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.cli.running import as_csv, ssl, tickets
+
+CLEAN = as_csv(tickets())
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and ulimit -v")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("t.csv").write_text(CLEAN)
+    Path("out.csv").write_text("old")
+
+
+def assert_untouched():
+    assert Path("out.csv").read_text() == "old"
+    assert not list(Path().glob(".*"))
+
+
+@cache
+def graph():
+    return ssl("build-graph", input=CLEAN)
+
+
+BAD = {
+    "zero bytes": (lambda: "", "Check the step"),
+    "only a header": (lambda: "x,label\n", "no rows"),
+    "no label column": (lambda: CLEAN.replace("label", "topic"), "--label. Partly filled columns: 'topic'"),
+    "no labels": (lambda: "x,label\n1,\n2,\n", "no row has a label"),
+    "one class": (lambda: "x,label\n1,a\n2,\n", "every label is 'a'"),
+    "no usable feature": (lambda: "x,label\n1,a\n1,b\n1,\n", "no usable feature"),
+    "a long row": (lambda: CLEAN.replace("0007,", "0007,1,").replace("0007", "x"), "line 9: 7 cells"),
+    "cut in a row": (lambda: CLEAN[:-45], "line 61"),
+    "cut in a quote": (lambda: CLEAN + '1,2,3,4,"my card', "line 62: a quote is not closed"),
+    "duplicate names": (lambda: CLEAN.replace("region", "note"), "two columns named 'note'"),
+    "cut gzip": (lambda: gzip.compress(CLEAN.encode())[:-9], "cut-off gzip"),
+    "cut Parquet": (lambda: graph()[:-9], "cut-off Parquet"),
+    "cut JSON": (lambda: '{"x":1,"label":"a"}\n{"x":', "line 2"),
+    "a JSON array": (lambda: '[{"x":1,"label":"a"}]', "one object on each line"),
+    "a JSON comment": (lambda: '// note\n{"x":1,"label":"a"}\n', "line 1: not a whole JSON object"),
+    "cut workbook": (lambda: b"PK\x03\x04abc", "not a whole .xlsx"),
+    "a code fence": (lambda: f"```csv\n{CLEAN}```\n", "code fence"),
+    "another encoding": (lambda: CLEAN.replace("North", "Nörth").encode("cp1252"), "line 2: not UTF-8"),
+    "a column of our name": (lambda: CLEAN.replace("region", "label_source"), "--prefix"),
+    "too many columns": (lambda: "a," * 100_000 + "label\n" + "1," * 100_000 + "a\n", "limit is 100,000"),
+    "too long a cell": (lambda: f"x,label\n{'a' * 10_000_001},a\n", "line 2, column 'x'"),
+    "too long a row": (lambda: f"x,label\n{'a' * 40_000_000},a\n", "the limit"),
+}
+
+
+@pytest.mark.parametrize(("make", "message"), BAD.values(), ids=BAD)
+def test_a_bad_table(make, message):
+    error = ssl("propagate", "-o", "out.csv", input=make(), status=1)
+    assert message in error
+    assert error.count("\n") < 2
+    assert_untouched()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("propagate t.csv --ignore amuont", 1, "Did you mean 'amount'"),
+        ("propagate t.csv -o missing/out.csv", 1, "Create its folder"),
+        ("propagate t.csv -o out.csv --summary missing/s.json", 1, "Create its folder"),
+        ("propagate t.csv --summary out.csv", 2, "JSON file"),
+        ("propagate t.csv --graph t.csv", 1, "no graph"),
+        ("propagate - --graph -", 2, "Only one input"),
+        ("build-graph t.csv -o out.csv", 2, "must be Parquet"),
+    ],
+)
+def test_bad_options(arguments, status, message):
+    assert message in ssl(*arguments.split(), status=status)
+    assert_untouched()
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda rows: rows[:-1],
+        lambda rows: rows[::-1],
+        lambda rows: [rows[0] | {"amount": "1"}, *rows[1:]],
+        lambda rows: [{name: row[name] for name in row if name != "region"} for row in rows],
+    ],
+)
+def test_a_stale_graph(edit):
+    Path("g.parquet").write_bytes(graph())
+    assert "no longer fits" in ssl(
+        "propagate", "--graph", "g.parquet", input=as_csv(edit(tickets())), status=1
+    )
+
+
+def test_a_graph_built_from_the_label():
+    assert "which is now the label" in ssl(
+        "propagate", "-l", "region", "--unlabeled=", input=graph(), status=1
+    )
+
+
+def with_lists(data, name, value):
+    cells = [[value] * len(cell) for cell in data[name].to_pylist()]
+    return data.set_column(data.column_names.index(name), name, pa.array(cells))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data.replace_schema_metadata(None),
+        lambda data: data.replace_schema_metadata({"sslcli.graph": "{"}),
+        lambda data: data.replace_schema_metadata(data.schema.metadata | {b"sslcli.source": "[]"}),
+        lambda data: data.drop_columns("ssl_weights"),
+        lambda data: with_lists(data, "ssl_neighbors", 60),
+        lambda data: with_lists(data, "ssl_weights", -1.0),
+        lambda data: with_lists(data, "ssl_weights", float("nan")),
+    ],
+)
+def test_a_damaged_graph(damage):
+    pq.write_table(damage(pq.read_table(io.BytesIO(graph()))), "g.parquet")
+    assert "again" in ssl("propagate", "t.csv", "--graph", "g.parquet", status=1)
+
+
+def test_a_damaged_graph_is_rebuilt_and_not_reused():
+    Path("g.parquet").write_bytes(graph()[:-9])
+    ssl("build-graph", "t.csv", "-o", "g.parquet")
+    assert Path("g.parquet").read_bytes() == graph()
+
+
+@linux_only
+def test_a_full_disk(shell):
+    assert shell("ulimit -f 1; ssl propagate t.csv -o out.csv", 1).stderr.count("\n") == 1
+    assert_untouched()
+    error = shell("PYTHONUNBUFFERED= ssl propagate t.csv > /dev/full", 1).stderr
+    assert error.count("\n") == 1
+    assert "No space left" in error
+
+
+@linux_only
+def test_a_small_file_that_unpacks_past_a_memory_cap(shell):
+    pq.write_table(
+        pa.table({"x": pa.chunked_array([pa.nulls(1000, pa.binary(10_000))] * 300)}), "big.parquet"
+    )
+    assert "needs about" in shell("ulimit -v 2500000; ssl inspect big.parquet --threads 1", 1).stderr
+
+
+# The real program, made to wait between two pieces of its output.
+STALLING = """
+import time
+from sslcli.cli.main import main
+from sslcli.tables import writing
+
+def stalling(*arguments):
+    yield bytes(2**20)
+    print(flush=True)
+    time.sleep(60)
+
+writing.delimited_bytes = stalling
+main()
+"""
+
+
+@pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+def test_a_signal_in_mid_write(sent, status):
+    with subprocess.Popen(
+        [sys.executable, "-c", STALLING, "propagate", "t.csv", "-o", "out.csv"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        # A test run in the background inherits a Ctrl-C that is ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(getattr(signal, sent))
+        assert (process.stderr.read().strip(), process.wait()) == (b"", status)
+    assert Path("out.csv").read_text() == "old"
+    assert sent == "SIGKILL" or not list(Path().glob(".*"))

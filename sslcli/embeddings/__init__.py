@@ -1,0 +1,1 @@
+"""Learned representations: a file per method."""

@@ -61,10 +61,11 @@ def answers_in(file: Table, label: str, id_column: str | None) -> list[Answer]:
     blank = [""] * file.data.num_rows
     texts = _cells(file, label_studio.CHOICES) if exported else None
     texts = texts or _cells(file, label)
-    if exported:
-        # A control that nobody used has no column.
-        typed = _cells(file, label_studio.NEW_CLASS) or blank
-        said = [label_studio.classes_in(*pair) or [""] for pair in zip(texts or blank, typed, strict=True)]
+    typed, annotators = _cells(file, label_studio.NEW_CLASS), _cells(file, "annotator") or blank
+    # A control that nobody used has no column.
+    if exported and (texts or typed or not any(annotators)):
+        pairs = zip(texts or blank, typed or blank, strict=True)
+        said = [label_studio.classes_in(*pair) or [""] for pair in pairs]
     elif texts is not None:
         said = [[text] for text in texts]
     else:
@@ -72,7 +73,6 @@ def answers_in(file: Table, label: str, id_column: str | None) -> list[Answer]:
             f"{file.name} has no column {label!r}; it has {listing(file.data.column_names)}. "
             "Name the label column with --label, or rename the column of answers."
         )
-    annotators = _cells(file, "annotator") or blank
     answers = []
     for row, (key, id, names) in enumerate(zip(keys or blank, ids or blank, said, strict=True)):
         place = f"{file.name}, {file.place(row)}" + (f", by {annotators[row]}" if annotators[row] else "")

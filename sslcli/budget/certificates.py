@@ -40,8 +40,6 @@ def certified_cutoff(
     kept = np.cumsum(~failed[order])[ends]
     limits = missed_limits(len(confidence), int(sampled.sum()), 1 - precision, risk)
     missed = np.append(limits, np.inf)[np.minimum(caught, len(limits))]
-    # No more can be missed than were never looked at.
-    missed = np.minimum(missed, np.cumsum((~sampled & ~failed)[order])[ends])
     passing = ends[(kept > 0) & (missed <= (1 - precision) * kept + _ROUNDING)]
     return float(confidence[order[passing[-1]]]) if len(passing) else None
 
@@ -53,10 +51,11 @@ def missed_limits(rows: int, sampled: int, error_rate: float, risk: float) -> In
     All hold together with probability 1 - risk. The list is as long as it can be while its last limit is
     still within `error_rate` of the table, since a longer one would spend risk on nothing.
     """
-    if sampled in (0, rows):
-        return np.zeros(0, np.int64)
+    if sampled == rows:
+        return np.zeros(rows + 1, np.int64)
     log_factorials = gammaln(np.arange(1, rows + 2))
-    for count in range(min(sampled, ceil(error_rate * sampled)), 0, -1):
+    most_caught = ceil(error_rate * rows * sampled / (rows - sampled))
+    for count in range(min(sampled, most_caught), 0, -1):
         limits = _spend(rows - sampled, sampled, count, risk, log_factorials)
         if count > _MANY_LIMITS or limits[-1] <= error_rate * (rows - (count - 1)) + _ROUNDING:
             return limits

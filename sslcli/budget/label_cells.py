@@ -1,5 +1,6 @@
 """Writing classes into the label column, in its own type."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,8 +23,9 @@ def with_labels(table: Table, column: str, codes: Ints, names: Sequence[str]) ->
     field, cells = table.data.field(column), decoded(table.data[column])
     used, positions = np.unique(codes[changed], return_inverse=True)
     values = cells_for(table, column, [names[code] for code in used])
+    data = table.data
     if values.type != cells.type:
-        cells = as_text(cells)
+        cells, data = as_text(cells), _without_pandas_type(data, column)
         field = pa.field(column, pa.string(), metadata=MIXED if cells.null_count < len(cells) else None)
     order = np.arange(len(cells))
     order[changed] = len(cells) + positions
@@ -31,8 +33,16 @@ def with_labels(table: Table, column: str, codes: Ints, names: Sequence[str]) ->
     filled = pa.concat_arrays([cells.cast(kind), values.cast(kind)]).take(order).cast(cells.type)
     if pa.types.is_dictionary(field.type):
         filled = _as_categories(filled, table.data[column].unify_dictionaries().chunk(0))
-    position = table.data.column_names.index(column)
-    return replace(table, data=table.data.set_column(position, field.with_type(filled.type), filled))
+    position = data.column_names.index(column)
+    return replace(table, data=data.set_column(position, field.with_type(filled.type), filled))
+
+
+def _without_pandas_type(data: pa.Table, column: str) -> pa.Table:
+    """pandas would fail on a column that is no longer of the type it noted."""
+    if not (noted := data.schema.pandas_metadata):
+        return data
+    noted["columns"] = [each for each in noted["columns"] if each.get("field_name") != column]
+    return data.replace_schema_metadata(data.schema.metadata | {b"pandas": json.dumps(noted).encode()})
 
 
 def cells_for(table: Table, column: str, names: Sequence[str]) -> pa.Array:

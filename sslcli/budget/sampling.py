@@ -26,8 +26,7 @@ class Population:
             for key, name, level in zip(keys, classes, confidence.tolist(), strict=True)
         ]
         self._order = np.array(sorted(range(len(said)), key=said.__getitem__), np.intp)
-        digest = hashlib.blake2b("\n".join(said[row] for row in self._order).encode(), digest_size=16)
-        self._fingerprint = int.from_bytes(digest.digest())
+        self._fingerprint = hashlib.sha256("\n".join(said[row] for row in self._order).encode()).hexdigest()
         # Identical rows share a key, and one answer.
         numbers: dict[str, int] = {}
         self.groups: Ints = np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
@@ -35,8 +34,14 @@ class Population:
 
     def draw(self, size: int, seed: int) -> Ints:
         """A uniform sample without replacement, in random order."""
-        rng = np.random.default_rng([self._fingerprint, size, seed])
-        return self._order[rng.choice(self.size, size, replace=False)]
+        # numpy's generators may change from one release to the next, and a hash does not.
+        stream, count = hashlib.shake_256(f"{self._fingerprint} {size} {seed}".encode()), 2 * size
+        while True:
+            rolls = np.frombuffer(stream.digest(8 * count), "<u8") % np.uint64(self.size)
+            firsts = np.unique(rolls, return_index=True)[1]
+            if len(firsts) >= size:
+                return self._order[rolls[np.sort(firsts)[:size]]]
+            count *= 2
 
     def holds(self, sample: Ints, listed: Mask) -> bool:
         """Whether every listed row is in the sample, itself or as a copy."""

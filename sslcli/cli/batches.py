@@ -110,7 +110,7 @@ class AnswerFiles:
 def _answer_files(
     answers: Annotated[
         list[str] | None,
-        typer.Argument(metavar="ANSWERS...", help="Filled-in batches, or exports from Label Studio."),
+        typer.Argument(metavar="ANSWERS", help="Filled-in batches, or exports from Label Studio."),
     ] = None,
     answers_encoding: Annotated[
         str | None, option("Text files", "NAME", "The encoding of ANSWERS. Default: UTF-8.")

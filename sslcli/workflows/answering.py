@@ -1,8 +1,9 @@
 """What the commands that ask people and read their answers have in common."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow as pa
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.budget.answers import Answer, answers_in, read_answer_file
 from sslcli.budget.batch import KEY_COLUMN, batch_table
+from sslcli.budget.label_studio import is_export
 from sslcli.budget.row_finder import RowFinder
 from sslcli.budget.typos import likely_meant
 from sslcli.budget.vocabulary import Vocabulary
@@ -18,15 +20,17 @@ from sslcli.errors import SslError, UsageError
 from sslcli.given import Given
 from sslcli.learners.task import Task
 from sslcli.options import ColumnOptions
-from sslcli.propagation.laplacian import Laplacian
 from sslcli.tables.atomic import check_writable
-from sslcli.tables.columns import columns_named
+from sslcli.tables.columns import columns_named, fold
 from sslcli.tables.labels import Labels, distinct_cells
 from sslcli.tables.recipe import Stage
 from sslcli.tables.table import Table
-from sslcli.workflows.graphing import graph_for
+from sslcli.workflows.graph_tasks import GraphSource
 from sslcli.workflows.labeling import tasks_for
 from sslcli.workflows.workspace import Workspace, override
+
+# pandas adds this column to a Parquet file whose rows it sorted, which must not change their keys.
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,11 @@ class Desk:
         self.workspace = Workspace(table, options, seed, graph_file=graph_file)
         self.table, self.column = self.workspace.table, self.workspace.label_columns[0]
         hidden = self.workspace.reserved - {self.workspace.id_column}
-        self.own_columns = [name for name in table.data.column_names if name not in hidden]
+        self.own_columns = [
+            name
+            for name in table.data.column_names
+            if name not in hidden and not _PANDAS_INDEX.fullmatch(name)
+        ]
         self.finder = RowFinder(self.table, self.workspace.id_column, self.own_columns)
 
     @property
@@ -81,12 +89,9 @@ class Desk:
     @cached_property
     def task(self) -> Task:
         """Unlike a labeling command's, it may have no class or only one."""
-        workspace = self.workspace
         if len(self.labels.names) > 1:
-            return tasks_for(workspace)[0]
-        laplacian = cache(lambda: Laplacian(graph_for(workspace).weights))
-        given = Given(self.labels.codes, len(self.labels.names))
-        return Task(given, lambda: workspace.features, laplacian, workspace.seed)
+            return tasks_for(self.workspace)[0]
+        return GraphSource(self.workspace).task(Given(self.labels.codes, len(self.labels.names)))
 
     def batch_of(self, rows: Ints, stages: Iterable[Stage] = ()) -> Table:
         return batch_table(self.table, rows, self.finder.keys_of(rows), self.own_columns, self.column, stages)
@@ -130,14 +135,22 @@ class Desk:
             )
 
     def _unmerged(self, file: Table) -> list[Answer]:
-        made_with = file.recipe.columns
-        if made_with.label not in ((), (self.column,)) or not columns_named(file, KEY_COLUMN):
-            raise SslError("It is not a batch for this label column.")
-        vocabulary = self.vocabulary()
-        answers = answers_in(file, self.column, self.workspace.id_column)
-        answers = [answer for answer in answers if not vocabulary.is_marker(answer.text)]
-        if not answers:
+        """Raises SslError where that cannot be told."""
+        candidates = [*file.recipe.columns.label, "label", self.column]
+        column = next((name for name in candidates if columns_named(file, name)), self.column)
+        if not (columns_named(file, KEY_COLUMN) or columns_named(file, column)):
             return []
+        vocabulary = self.vocabulary()
+        answers = _filled(answers_in(file, column, self.workspace.id_column), vocabulary)
+        if is_export(file):
+            column = self.column
+        elif not answers:
+            # Somebody may have answered in a column of their own, beside the empty one.
+            names = file.data.column_names
+            for beside in names[names.index(columns_named(file, column)[0]) + 1 :]:
+                answers += _filled(answers_in(file, beside, self.workspace.id_column), vocabulary)
+        if not answers or fold(column) != fold(self.column):
+            return answers
         codes = [vocabulary.code_of(answer.text) for answer in answers]
         return [
             answer
@@ -153,3 +166,7 @@ def _with_empty_column(table: Table, name: str) -> Table:
             f"To start a new label column, add an empty one named {name!r}."
         )
     return replace(table, data=table.data.append_column(name, pa.nulls(table.data.num_rows, pa.string())))
+
+
+def _filled(answers: list[Answer], vocabulary: Vocabulary) -> list[Answer]:
+    return [answer for answer in answers if not vocabulary.is_marker(answer.text)]

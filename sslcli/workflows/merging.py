@@ -80,7 +80,11 @@ def merge_answers(desk: Desk, files: Sequence[Table], rules: MergeRules, in_plac
         "on_conflict": rules.on_conflict,
         "conflicts": conflicts,
         "unknown": [{"key": each.answer.row_name, "place": each.answer.place} for each in unknown],
-        "notes": desk.notes(),
+        "notes": [
+            *desk.table.notes,
+            *labels.notes,
+            *[f"Added the column {desk.column!r}."] * desk.adds_label,
+        ],
     }
     return Result(replace(table, recipe=recipe), summary)
 

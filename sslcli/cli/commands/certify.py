@@ -71,5 +71,5 @@ def _way_forward(summary: Summary) -> str:
         )
     return (
         f"It would take about {counted(summary['more_rows_needed'], 'more audited row')}: merge these "
-        f"answers, label again, and draw a new sample with `ssl audit --budget {needed}`. Or lower --precision."
+        f"answers, label again, and draw a new sample with `ssl audit --budget {needed}`."
     )

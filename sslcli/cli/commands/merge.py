@@ -37,7 +37,7 @@ def merge(
     \b
     Examples:
       ssl merge tickets.csv batch.xlsx -o tickets.csv
-      ssl merge tickets.csv export.json --on-conflict majority | ssl label > labeled.csv
+      ssl merge tickets.csv export.json | ssl label > labeled.csv
     """
     with run.running():
         one_of("on_conflict", on_conflict, RULES)

@@ -10,9 +10,9 @@ import numpy as np
 from sslcli.arrays import Floats, Ints
 from sslcli.confidence.softmax import softmax
 
-STRENGTH = 0.2
+STRENGTH = 0.0
 STRENGTH_SPREAD = 0.8
-OWN_SPREAD = 1.5
+OWN_SPREAD = 1.25
 OFFSET_SPREAD = 0.4
 # The part of the labels taken to be slips, so that one of them cannot flatten every probability.
 SLIPS = 0.005
@@ -33,7 +33,9 @@ def weigh(
     everyone, flat = np.arange(rows), terms.reshape(count, rows * classes)
     center = np.concatenate([np.log(trust / trust.sum()) + STRENGTH, np.log(np.maximum(shares, 1e-6))])
     precision = np.eye(count + classes) / OFFSET_SPREAD**2
-    precision[:count, :count] = np.linalg.inv(STRENGTH_SPREAD**2 + OWN_SPREAD**2 * (np.eye(count) - 1 / count))
+    precision[:count, :count] = np.linalg.inv(
+        STRENGTH_SPREAD**2 + OWN_SPREAD**2 * (np.eye(count) - 1 / count)
+    )
 
     def judged(parameters: Floats) -> tuple[float, Floats, Floats]:
         """The loss, the probabilities, and how much each label counts once slips are allowed for."""
@@ -54,7 +56,9 @@ def weigh(
         observed = np.concatenate([terms[:, everyone, truth] @ belief, np.bincount(truth, belief, classes)])
         gradient = slopes * (means @ belief - observed)
         mixed = pulled.sum(axis=1)
-        moments = np.block([[pulled.reshape(flat.shape) @ flat.T, mixed], [mixed.T, np.diag(believed.sum(axis=0))]])
+        moments = np.block(
+            [[pulled.reshape(flat.shape) @ flat.T, mixed], [mixed.T, np.diag(believed.sum(axis=0))]]
+        )
         curvature = (moments - (means * belief) @ means.T) * np.outer(slopes, slopes) + precision
         curvature[range(count), range(count)] += np.maximum(gradient[:count], 0)
         gradient += precision @ (parameters - center)

@@ -162,7 +162,8 @@ def _features(
             block *= weight
         return np.hstack([*blocks, dense[:, is_text]]) if texts or len(blocks) > 1 else blocks[0]
 
+    per_row = sum(block.scaling.counts_per_row + len(block.levels) for block in encoder.tabular)
     if not encoder.has_columnwise:
-        return Features(dense, origin, encoder.kinds, counts, sparse)
+        return Features(dense, origin, encoder.kinds, counts, sparse, counts_per_row=per_row)
     width = sum(block.width for block in encoder.tabular) + int(is_text.sum())
-    return Features(dense, origin, encoder.kinds, counts, sparse, columnwise, width)
+    return Features(dense, origin, encoder.kinds, counts, sparse, columnwise, width, per_row)

@@ -21,6 +21,7 @@ class Features:
     make_sparse: Callable[[], csr_array | None] = field(default=lambda: None, repr=False)
     make_columnwise: Callable[[], Floats] | None = field(default=None, repr=False)
     columnwise_width: int = 0  # known without building that view; 0 where it is `dense`
+    counts_per_row: float = 0.0  # likewise: the entries in a row of `counts`, apart from words
 
     @classmethod
     def from_array(cls, x: ArrayLike) -> "Features":
@@ -56,4 +57,5 @@ class Features:
             lambda: None if self.sparse is None else self.sparse[rows],
             None if self.make_columnwise is None else lambda: self.columnwise[rows],
             self.columnwise_width,
+            self.counts_per_row,
         )

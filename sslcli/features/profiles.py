@@ -25,6 +25,7 @@ class Profile:
     members: Ints
     weights: Floats  # for each member's root
     unit: float  # a typical value that is not zero
+    filled: float  # the share of values that are not
 
     def apply(self, columns: Floats) -> None:
         """Overwrite the members of `columns`, which holds one table column to a row."""
@@ -61,4 +62,9 @@ def find_profile(columns: Floats) -> Profile | None:
     if len(members) < 0.9 * len(columns) or alike.sum() < 0.8 * len(columns) or share > MOST_FILLED:
         return None
     rarity = np.log1p(columns.shape[1] / (filled[members] + 1))
-    return Profile(members, (rarity if share < WORD_LIKE else np.ones(len(members))).astype(np.float32), unit)
+    return Profile(
+        members,
+        (rarity if share < WORD_LIKE else np.ones(len(members))).astype(np.float32),
+        unit,
+        float(share),
+    )

@@ -53,6 +53,11 @@ class Scaling:
             column[far] = np.copysign(limit + np.log1p(excess), column[far])
         return np.vstack([columns, marks]) if len(marks) else columns
 
+    @property
+    def counts_per_row(self) -> float:
+        empty = len(self.profile.members) * (1 - self.profile.filled) if self.profile else 0
+        return len(self.center) - empty
+
     def counts(self, columns: Floats) -> csr_array:
         """Each number's quantile bin; a profile is made of counts already."""
         if self.profile is None:
@@ -71,12 +76,12 @@ def fit_scaling(columns: Floats, names: Sequence[str]) -> Scaling:
         (ordered > low[:, None].astype(np.float32)) & (ordered < high[:, None].astype(np.float32))
     ).any(1)
     shared = _shared_unit(span, is_flag, names)
-    if shared.any() and _is_long_tailed(
+    if profile:
+        shared = np.isin(np.arange(len(columns)), profile.members)
+    elif shared.any() and _is_long_tailed(
         ordered[shared][:, :: max(1, ordered.shape[1] // 1000)], span[shared]
     ):
         shared[:] = False
-    if profile:
-        shared = np.isin(np.arange(len(columns)), profile.members)
     center, spread, limit = np.zeros(len(columns)), np.ones(len(columns)), np.full(len(columns), LIMIT)
     if shared.any():
         typical = np.median(span[shared & (span >= np.median(span[shared]))])
@@ -114,7 +119,7 @@ def fit_scaling(columns: Floats, names: Sequence[str]) -> Scaling:
 
 def _is_long_tailed(columns: Floats, span: Floats) -> bool:
     """Counts and amounts: a few values far above the rest set each range, so like ranges mean little."""
-    mean, variance = _moments((columns - columns[:, :1]) / span[:, None])
+    mean, variance = _moments((columns - columns[:, :1]) / np.where(span > 0, span, 1)[:, None])
     return bool(np.median(mean) < 0.1 and np.median(variance) < 0.1**2)
 
 

@@ -1,14 +1,23 @@
-"""`ssl label`: experts that bet on different assumptions, weighed by how well each predicts held-out labels."""
+"""`ssl label`: experts that bet on different assumptions, weighed by how well each predicts held-out labels.
 
-from collections.abc import Callable
-from dataclasses import replace
+Blending beats picking one, since a few held-out labels cannot tell the best from the second best.
+"""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from sslcli.confidence.calibration import cross_fitted
 from sslcli.confidence.expert import Expert
 from sslcli.graphs import knn
 from sslcli.graphs.building import build_graph
-from sslcli.learners.em import gaussian_expert, multinomial_expert
+from sslcli.learners import graph_blend
+from sslcli.learners.em import gaussian_expert, is_counted, multinomial_expert
+from sslcli.learners.far_groups import with_far_groups
 from sslcli.learners.green import heat_of, interpolation_expert, poisson_expert
-from sslcli.learners.inference import Inference, infer
+from sslcli.learners.inference import Inference, calibration_for, infer
+from sslcli.learners.linked import linked_experts
 from sslcli.learners.on_graph import graph_experts, with_convergence
 from sslcli.learners.ridge import laplace_kernel, ridge_expert
 from sslcli.learners.supervised import labeled_only_experts
@@ -18,33 +27,95 @@ from sslcli.progress import step
 from sslcli.propagation.laplacian import Laplacian
 from sslcli.resources import parallel_map
 
+Maker = Callable[[], Expert]
+
+# A second search and solve gain a few tenths of a point, which is worth their time only on a small table.
 SECOND_GRAPH_ROWS = 20_000
 MOST_COUNTS_PER_ROW = 200
+# What each expert bets on, for the summary.
+BETS = {
+    "labeled rows alone": ("distance", "wording", "relevance"),
+    "one cluster or topic for each class": ("blobs", "seeded blobs", "topics"),
+}
+GRAPH_BET = "the graph of similar rows"
 
 
 def learn(task: Task) -> Inference:
-    return with_convergence(task, infer(task, all_experts(task)))
+    if not task.has_features():
+        return graph_blend.learn(task)
+    experts = all_experts(task)
+    with step("Weighing the methods"):
+        inference = with_convergence(task, infer(task, experts))
+    return with_far_groups(task, _explained(task, experts, inference))
 
 
 def all_experts(task: Task) -> list[Expert]:
-    return [make(task) for make in labeled_only_experts(task)] + graph_experts(task, _on_graph)
+    features = task.features
+    makers: list[Maker] = [partial(make, task) for make in labeled_only_experts(task)]
+    blobs = principal_view(task, max(30, task.given.class_count))
+    makers.append(partial(gaussian_expert, "blobs", task, blobs, steps=12))
+    if features.counts_per_row <= MOST_COUNTS_PER_ROW or features.kinds.get("text"):
+        # With many classes, topics drift from their labels after a few steps.
+        steps, trust = 10 if task.given.class_count < 20 else 3, 3.0 if is_counted(features) else 0.4
+        makers.append(partial(multinomial_expert, "topics", task, steps=steps, trust=trust))
+    on_graph = graph_experts(task, _on_graph if task.links is None else linked_experts)
+    return [*_made(makers), *on_graph]
 
 
 def _on_graph(task: Task) -> list[Expert]:
     points, laplacian = task.features.dense, task.laplacian
     heat = heat_of(task, laplacian)
+    with step("Smoothing along the graph"):
+        smoothed = smoothed_view(laplacian, task.features)
+        whitened = whitened_view(points, laplacian.weights, task.seed)
     start = heat.poisson if heat else None
-    whitened = whitened_view(points, laplacian.weights, task.seed)
-    second = Laplacian(build_graph(whitened, knn.build, {}, seed=task.seed).weights)
-    experts = [
-        poisson_expert(task, heat),
-        interpolation_expert("interpolation", task, laplacian, heat),
-        interpolation_expert("second graph", task, second, heat_of(task, second)),
-        ridge_expert("smoothed", task, laplace_kernel(smoothed_view(points, laplacian.weights, 6)), 0.1),
-        ridge_expert("whitened", task, laplace_kernel(whitened), 0.01),
-        gaussian_expert("blobs", task, principal_view(task, max(30, task.given.class_count)), steps=12),
-        gaussian_expert("seeded blobs", task, points, shrinkage=0.01, steps=4, start=start),
+    makers: list[Maker] = [
+        partial(gaussian_expert, "seeded blobs", task, points, shrinkage=0.01, steps=4, start=start),
+        partial(ridge_expert, "smoothed", task, laplace_kernel(smoothed), 0.1),
+        partial(ridge_expert, "whitened", task, laplace_kernel(whitened), 0.01, 0.6),
     ]
-    if task.features.counts.nnz < MOST_COUNTS_PER_ROW * task.size:
-        experts.append(multinomial_expert("topics", task, steps=10 if task.given.class_count < 20 else 3))
-    return experts
+    experts = [interpolation_expert("interpolation", task, laplacian, heat, 0.6)]
+    if heat:
+        makers.append(partial(poisson_expert, task, heat))
+    if task.size <= SECOND_GRAPH_ROWS:
+        second = Laplacian(build_graph(whitened, knn.build, {}, seed=task.seed).weights)
+        experts.append(interpolation_expert("whitened graph", task, second, heat_of(task, second)))
+    return experts + _made(makers)
+
+
+def _made(makers: Sequence[Maker]) -> list[Expert]:
+    with step("Fitting the methods", len(makers)) as advance:
+
+        def make(maker: Maker) -> Expert:
+            expert = maker()
+            advance(1)
+            return expert
+
+        return parallel_map(make, makers)
+
+
+def _explained(task: Task, experts: Sequence[Expert], inference: Inference) -> Inference:
+    """Add what the blend relied on, and what the unlabeled rows added."""
+    bet_of = {name: bet for bet, names in BETS.items() for name in names}
+    relied: dict[str, float] = {}
+    for name, weight in inference.details["weights"].items():
+        bet = bet_of.get(name, GRAPH_BET if task.links is None else "the links")
+        relied[bet] = round(relied.get(bet, 0) + weight, 3)
+    parts = [f"{bet} ({part:.0%})" for bet, part in sorted(relied.items(), key=lambda each: -each[1])]
+    inference = inference.adding(f"Relied on {', '.join(parts[:-1])} and {parts[-1]}.", relied_on=relied)
+    truth = task.given.codes[task.folds.rows]
+    if not len(truth):
+        return inference
+    alone = [expert for expert in experts if expert.name in BETS["labeled rows alone"]]
+    held_out = cross_fitted(calibration_for(task, alone), alone, task.given, task.folds)
+    was_right, is_right = held_out.argmax(axis=1) == truth, inference.held_out.argmax(axis=1) == truth
+    won, lost = int((is_right & ~was_right).sum()), int((was_right & ~is_right).sum())
+    gain = (won - lost) / len(truth)
+    # McNemar's test: only the labels on which the two differ are evidence.
+    doubt = "" if abs(won - lost) > 2 * np.sqrt(won + lost) else ", too few to be sure of on these labels"
+    effect = f"{'added' if gain >= 0 else 'cost'} {100 * abs(gain):.0f} points{doubt}"
+    return inference.adding(
+        f"The labeled rows alone score {was_right.mean():.0%}: the unlabeled rows {effect}.",
+        labeled_only=round(float(was_right.mean()), 4),
+        gain=round(gain, 4),
+    )

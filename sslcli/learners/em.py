@@ -12,6 +12,7 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Floats, Ints, Rows
 from sslcli.confidence.expert import Expert, Scorer, centered, cross_validated
 from sslcli.confidence.softmax import log_softmax, softmax
+from sslcli.features.matrices import Features
 from sslcli.given import Given, one_hot
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.mixtures import Family, Gaussians, Multinomials, expectation_maximization
@@ -29,14 +30,18 @@ Start = Callable[[Given], Scorer]
 
 def learn(task: Task, *, model: str = "auto", unlabeled_weight: float | None = None) -> Inference:
     if model == "auto":
-        kinds = task.features.kinds
-        model = "multinomial" if kinds.get("text", 0) + kinds.get("category", 0) > 0.8 else "shared"
+        model = "multinomial" if is_counted(task.features) else "shared"
     if model == "multinomial":
         expert = multinomial_expert("em", task, unlabeled_weight=unlabeled_weight)
     else:
         points = principal_view(task, max(40, task.given.class_count))
         expert = gaussian_expert("em", task, points, covariance=model, unlabeled_weight=unlabeled_weight)
     return infer(task, [expert]).adding(model=model)
+
+
+def is_counted(features: Features) -> bool:
+    """Whether the table is mostly words and categories, which a multinomial describes well."""
+    return features.kinds.get("text", 0) + features.kinds.get("category", 0) > 0.8
 
 
 def gaussian_expert(
@@ -58,7 +63,9 @@ def gaussian_expert(
         return Gaussians(points[rows], covariance, prior_rows * variance, prior_rows)
 
     def nearest_mean(given: Given) -> Scorer:
-        means = given.one_hot().T @ points[given.rows] / np.maximum(given.counts, 1)[:, None].astype(np.float32)
+        means = (
+            given.one_hot().T @ points[given.rows] / np.maximum(given.counts, 1)[:, None].astype(np.float32)
+        )
         return lambda rows: points[rows] @ means.T - np.square(means).sum(axis=1) / 2
 
     sample = task.sample(max(GAUSSIAN_ROWS, 20 * task.given.class_count))
@@ -102,7 +109,9 @@ def _expert(
     def fit(given: Given) -> Scorer:
         labeled = np.random.default_rng(task.seed).permutation(given.rows)[:MOST_LABELS]
         unlabeled = sample[given.codes[sample] == UNLABELED][: 0 if unlabeled_weight == 0 else None]
-        weight = 1 / unlabeled_weight if unlabeled_weight else max(1, LABEL_WEIGHT * len(unlabeled) / len(labeled))
+        weight = (
+            1 / unlabeled_weight if unlabeled_weight else max(1, LABEL_WEIGHT * len(unlabeled) / len(labeled))
+        )
         first = centered(start(given), task.typical_rows)(unlabeled)
         spread = float(first.std(axis=1).mean()) if len(first) else 0
         mixture = expectation_maximization(

@@ -5,12 +5,10 @@ Rows in a part of the graph that holds no label fall back on their distance to t
 
 from dataclasses import replace
 
-import numpy as np
-
 from sslcli.confidence.expert import Expert
 from sslcli.learners.green import heat_of, interpolation_expert, poisson_expert
 from sslcli.learners.inference import Inference, infer
-from sslcli.learners.on_graph import graph_experts, with_convergence
+from sslcli.learners.on_graph import graph_experts, unreached_note, with_convergence
 from sslcli.learners.supervised import distance_expert
 from sslcli.learners.task import Task
 
@@ -22,13 +20,12 @@ def learn(task: Task) -> Inference:
         return inference
     if not task.has_features():
         inference.probabilities[unreached] = task.given.shares
-        return replace(inference, unreached=unreached)
+        return replace(inference, unreached=unreached).adding(unreached_note(unreached, "were left blank"))
     # No held-out label vouches for a group that has none, so half of the belief goes back to the shares.
     fallback = infer(task, [distance_expert(task)]).probabilities[unreached]
     inference.probabilities[unreached] = (fallback + task.given.shares) / 2
     return replace(inference, unreached=unreached, has_fallback=True).adding(
-        f"No given label reaches {np.count_nonzero(unreached):,} rows along the graph. They took the class of "
-        "the nearest labels, with the source 'fallback'; `ssl select` offers them first."
+        unreached_note(unreached, "took the class of the nearest labels, with the source 'fallback'")
     )
 
 

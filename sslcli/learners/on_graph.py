@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sslcli.arrays import Floats
+from sslcli.arrays import Floats, Mask
 from sslcli.confidence.expert import Expert, Scorer, cross_validated, gather
 from sslcli.given import Given
 from sslcli.learners.inference import Inference, infer
@@ -18,7 +18,14 @@ def learn(propagate: Callable[..., Floats], task: Task, **settings: Any) -> Infe
     inference = infer(task, [cross_validated("propagation", fit, task.given, task.folds)])
     unreached = ~task.laplacian_for(task.given).reached_from(task.given.rows)
     inference.probabilities[unreached] = 1 / task.given.class_count
-    return with_convergence(task, replace(inference, unreached=unreached))
+    inference = with_convergence(task, replace(inference, unreached=unreached))
+    if not unreached.any():
+        return inference
+    return inference.adding(unreached_note(unreached, "were left blank; --method auto fills them in"))
+
+
+def unreached_note(unreached: Mask, outcome: str) -> str:
+    return f"No given label reaches {unreached.sum():,} rows along the graph. They {outcome}. `ssl select` asks about them first."
 
 
 def graph_experts(task: Task, make: Callable[[Task], Sequence[Expert]]) -> list[Expert]:

@@ -26,11 +26,11 @@ def labeled_only_experts(task: Task) -> list[Callable[[Task], Expert]]:
 
 
 def distance_expert(task: Task) -> Expert:
-    return ridge_expert("distance", task, laplace_kernel(task.features.dense), 0.01)
+    return ridge_expert("distance", task, laplace_kernel(task.features.dense), 0.01, 0.6)
 
 
 def wording_expert(task: Task) -> Expert:
     """Linear ridge on every word, pair and character n-gram, of which the dense view keeps only a digest."""
     terms = task.features.sparse
     assert terms is not None
-    return ridge_expert("wording", task, linear_kernel(terms), 0.3)
+    return ridge_expert("wording", task, linear_kernel(terms), 0.3, 0.4)

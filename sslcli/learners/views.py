@@ -1,16 +1,23 @@
 """Other coordinates for the rows, learned without labels. Each has a mean squared row norm of about 1."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from sslcli.arrays import Floats, chunks
+from sslcli.features.matrices import Features
 from sslcli.features.reduction import fit_reduction
 from sslcli.learners.task import Task
-from sslcli.propagation.solver import degrees_of
+from sslcli.propagation.laplacian import Laplacian
 from sslcli.resources import parallel_map
 
 METRIC_EDGES = 60_000
 METRIC_SHRINKAGE = 0.05
+SMOOTHING_STEPS = 6
+
+# Kept as long as the graph is, since every set of labels on it needs the same.
+_smoothed: WeakKeyDictionary[Laplacian, tuple[Features, Floats]] = WeakKeyDictionary()
 
 
 def principal_view(task: Task, dims: int) -> Floats:
@@ -20,16 +27,25 @@ def principal_view(task: Task, dims: int) -> Floats:
     return points @ fit_reduction(points, dims, task.seed, max_rows=6000).components
 
 
-def smoothed_view(points: Floats, weights: csr_array, steps: int) -> Floats:
-    """Each row becomes the mean of its neighbors, `steps` times: noise cancels, and what a cluster shares stays."""
-    degrees = degrees_of(weights)
+def smoothed_view(laplacian: Laplacian, features: Features) -> Floats:
+    """Each row becomes the mean of its neighbors, repeatedly: noise cancels, and what a cluster shares stays."""
+    known = _smoothed.get(laplacian)
+    if known is None or known[0] is not features:
+        known = _smoothed[laplacian] = (
+            features,
+            _smooth(features.dense, laplacian.weights, laplacian.degrees),
+        )
+    return known[1]
+
+
+def _smooth(points: Floats, weights: csr_array, degrees: Floats) -> Floats:
     is_alone = degrees == 0
     walk = diags_array(1 / np.where(is_alone, 1, degrees)) @ weights + diags_array(is_alone.astype(float))
     walk = walk.tocsr().astype(np.float32)
 
     def smooth(columns: slice) -> Floats:
         part = np.ascontiguousarray(points[:, columns])
-        for _ in range(steps):
+        for _ in range(SMOOTHING_STEPS):
             part = walk @ part
         return part
 
@@ -38,7 +54,9 @@ def smoothed_view(points: Floats, weights: csr_array, steps: int) -> Floats:
 
 def whitened_view(points: Floats, weights: csr_array, seed: int) -> Floats:
     """Shrink the directions in which neighbors differ, and so bring out those in which only strangers do."""
-    edges = np.sort(np.random.default_rng(seed).choice(weights.nnz, min(weights.nnz, METRIC_EDGES), replace=False))
+    edges = np.sort(
+        np.random.default_rng(seed).choice(weights.nnz, min(weights.nnz, METRIC_EDGES), replace=False)
+    )
     gaps = points[np.searchsorted(weights.indptr, edges, side="right") - 1] - points[weights.indices[edges]]
     spreads, directions = np.linalg.eigh((gaps.T @ gaps).astype(np.float64))
     scales = (np.maximum(spreads, 0) + (METRIC_SHRINKAGE * spreads.mean() or 1)) ** -0.5

@@ -1,10 +1,11 @@
 """The figures that close a labeling command, for one label column."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Floats, Mask
+from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.confidence.intervals import wilson_interval
 from sslcli.learners.inference import Inference
 from sslcli.learners.task import Task
@@ -12,6 +13,8 @@ from sslcli.tables.added import PseudoLabels
 from sslcli.tables.labels import Labels
 
 CONFIDENCE_BANDS = (0.0, 0.5, 0.7, 0.9, 1.0)
+WEAK_RECALL = 0.6
+MOST_NAMED = 8
 
 
 def summarize(labels: Labels, task: Task, inference: Inference, pseudo: PseudoLabels) -> dict[str, Any]:
@@ -44,7 +47,11 @@ def summarize(labels: Labels, task: Task, inference: Inference, pseudo: PseudoLa
         "confidence": _spread(pseudo.confidence[open_rows]),
         "accuracy": estimate(right),
         "details": inference.details,
-        "notes": [*labels.notes, *inference.notes],
+        "notes": [
+            *labels.notes,
+            *inference.notes,
+            *_weak_classes(labels.names, tested, found, filled_counts),
+        ],
     }
 
 
@@ -55,6 +62,26 @@ def estimate(right: Mask) -> dict[str, Any] | None:
     low, high = wilson_interval(int(right.sum()), len(right))
     figures = {"estimate": float(right.mean()), "low": low, "high": high}
     return {name: round(value, 4) for name, value in figures.items()} | {"held_out": len(right)}
+
+
+def _weak_classes(names: Sequence[str], tested: Ints, found: Floats, filled: Ints) -> list[str]:
+    def some(codes: Ints) -> str:
+        more = f" and {len(codes) - MOST_NAMED:,} more" if len(codes) > MOST_NAMED else ""
+        return ", ".join(repr(names[code]) for code in codes[:MOST_NAMED]) + more
+
+    recall = found / np.maximum(tested, 1)
+    weak = np.flatnonzero((tested > 0) & (recall < WEAK_RECALL))
+    notes = []
+    if len(weak):
+        worst_first = weak[np.argsort(recall[weak], kind="stable")]
+        notes.append(
+            f"Weak classes, with under {WEAK_RECALL:.0%} of their held-out labels found: {some(worst_first)}."
+        )
+    if filled.sum() >= 10 * len(names) and not filled.all():
+        notes.append(
+            f"No row got the class {some(np.flatnonzero(filled == 0))}. Label more such rows, or give --class-shares."
+        )
+    return notes
 
 
 def _spread(confidence: Floats) -> dict[str, Any] | None:

@@ -36,7 +36,8 @@ def prepare(
         first, slots = np.nonzero(np.isfinite(gains))
         picked = first.astype(np.int32), chosen[first, slots]
         lengths = edges.lengths_of_pairs(rows, picked[0], near.indices[picked], near.distances[picked])
-        lengths += edges.bridges(lengths, near, labeled)
+        # A labeled row with no edge needs a bridge too, or its label would reach nobody.
+        lengths += edges.bridges(lengths, near, labeled[np.diff(lengths.indptr)[labeled] > 0])
         details = {"k": min(k, rows - 1), "candidates": sources.shape[1], "weights": weights, "sigma": sigma}
         return Graph(edges.weighted(lengths, weights, sigma, local.distances[:, -1]), details)
 

@@ -1,7 +1,8 @@
 """Graphs from low-rank representation: `lrr` (Liu, Lin and Yu, 2010) and `sslrr` (Zhuang et al., 2017).
 
 `sslrr` holds the coefficients between rows labeled with different classes at zero while it optimizes. Each
-row keeps its k strongest coefficients, measured against the two rows' own.
+row keeps its k strongest coefficients, measured against the two rows' own. The error term's weight is
+fit / sqrt(rows), so that one setting suits any number of rows.
 """
 
 import numpy as np
@@ -20,11 +21,11 @@ _MOST_LABELED = 200  # in a block, on average: the cost of a step grows with the
 _SHARPNESS = 4  # coefficients fall off slowly with the angle between two rows
 
 
-def build(space: Space, *, k: int = 10, fit: float = 0.3) -> Graph:
+def build(space: Space, *, k: int = 10, fit: float = 3.0) -> Graph:
     return prepare(space, k=k, fit=fit)(np.full(len(space), UNLABELED))
 
 
-def prepare(space: Space, *, k: int = 10, fit: float = 0.3) -> GraphMaker:
+def prepare(space: Space, *, k: int = 10, fit: float = 3.0) -> GraphMaker:
     require_neighbors(len(space), k, k)
     units = unit_space(space)
     near = units.neighbors(10)
@@ -41,7 +42,8 @@ def prepare(space: Space, *, k: int = 10, fit: float = 0.3) -> GraphMaker:
 
             def solve(block: Block) -> None:
                 affinity = _affinity(
-                    low_rank_codes(units.points[block.rows], codes[block.rows], fit), block.own
+                    low_rank_codes(units.points[block.rows], codes[block.rows], fit / len(block.rows) ** 0.5),
+                    block.own,
                 )
                 own, kept = block.rows[: block.own], min(k, len(block.rows) - 1)
                 places = np.argpartition(-affinity, kept - 1, axis=1)[:, :kept]

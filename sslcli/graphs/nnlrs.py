@@ -14,9 +14,9 @@ from sslcli.graphs.subspaces import Block, block_note, overlapping_blocks, unit_
 from sslcli.progress import step
 from sslcli.resources import parallel_map
 
-STEPS = 40
+STEPS = 25
 _OWN_ROWS, _BLOCK_ROWS = 32, 200
-_COPY_PENALTY, _FIT_PENALTY = 3.0, 3.0
+_COPY_PENALTY, _FIT_PENALTY = 10.0, 10.0
 _RELAXATION = 1.7
 
 

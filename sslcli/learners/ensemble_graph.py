@@ -15,7 +15,7 @@ from sslcli.graphs.space import Space
 from sslcli.learners.ensemble_members import varied_partitions
 
 _SPREADING_STEPS = 6
-_TEMPERATURE = 0.1
+_TEMPERATURE = 0.25  # colder leaves too few clusterings to average out their errors
 _STABLE_SHARE = 0.01  # of rows that may still change class
 _SHARPNESS = 2
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sslcli.arrays import Floats, Ints
+from sslcli.features.reduction import fit_reduction
 from sslcli.graphs import knn
 from sslcli.graphs.space import Space
 from sslcli.neighbors.cells import even_parts
@@ -11,6 +12,7 @@ from sslcli.progress import step
 from sslcli.resources import parallel_map
 
 _MOST_CLUSTERS = 300
+_MOST_COMPONENTS = 48
 _SAMPLE_PER_CLUSTER = 30
 _LLOYD_STEPS = 4
 _SPECTRAL_COLUMNS = 24
@@ -18,19 +20,30 @@ _SPECTRAL_STEPS = 20
 
 
 def varied_partitions(space: Space, count: int) -> list[Ints]:
-    points, root = space.points, len(space) ** 0.5
-    spectral = _diffusion_coordinates(space)
+    """Six views of the rows and five algorithms take turns, so that 30 clusterings hold every pairing."""
+    points, spectral = space.points, _diffusion_coordinates(space)
+    components = fit_reduction(points, 2 * _MOST_COMPONENTS, space.seed).apply(points)
+    algorithms = (_kmeans, _spherical_kmeans, _ward, _divisive, _kmeans)
+
+    def view(kind: int, rng: np.random.Generator) -> Floats:
+        leading = round(2 * max(min(components.shape[1], _MOST_COMPONENTS) / 2, 1) ** rng.random())
+        match kind:
+            case 0:
+                return points
+            case 1:
+                return components[:, :leading]
+            case 2:
+                spreads = components[:, : 2 * leading].std(axis=0)
+                return components[:, : 2 * leading] / np.maximum(spreads, spreads[0] / 100 + 1e-30)
+            case 5:
+                return spectral
+        width = int(np.ceil(points.shape[1] * rng.uniform(0.05, 0.6)))
+        return points.take(rng.choice(points.shape[1], width, replace=False), axis=1)
 
     def partition(number: int) -> Ints:
         rng = np.random.default_rng([space.seed, number])
-        clusters = int(np.clip(root * 2 ** rng.uniform(-1.5, 1), 2, min(_MOST_CLUSTERS, len(space))))
-        # A third of the clusterings see all columns, and the others from a tenth to two thirds of them.
-        width = points.shape[1] if number % 3 == 0 else np.ceil(points.shape[1] * rng.uniform(0.1, 0.67))
-        view = points.take(rng.choice(points.shape[1], int(width), replace=False), axis=1)
-        if number % 5 == 4:
-            found = _kmeans(spectral, clusters, rng)
-        else:
-            found = (_kmeans, _spherical_kmeans, _ward, _divisive)[number % 5](view, clusters, rng)
+        clusters = int(np.clip(len(space) ** 0.5 * 2 ** rng.uniform(-1.5, 1), 2, _MOST_CLUSTERS))
+        found = algorithms[number % 5](view(number % 6, rng), clusters, rng)
         advance(1)
         return np.unique(found, return_inverse=True)[1]
 

@@ -17,6 +17,7 @@ from sslcli.resources import parallel_map
 LEAST_RECALL = 0.95
 _AIMED_RECALL = 0.963  # above the least by a few times the sample's standard error
 _PROJECTION_RECALL = 0.982
+_RESIDUAL_COSINES = (0.5, 1.0)  # what a projection drops may be mostly noise, or vary smoothly
 _SPARE_CANDIDATES = 200
 _MOST_PROJECTED_K = 100
 _SAMPLE_ROWS = 512
@@ -35,7 +36,7 @@ def approximate_neighbors(points: Floats, k: int, rng: np.random.Generator) -> N
         sample = rng.choice(len(points), min(len(points), _SAMPLE_ROWS), replace=False)
         is_wide = points.shape[1] >= WIDE_COLUMNS and k <= _MOST_PROJECTED_K
         view, kept, truth, attainable = (_projected if is_wide else _unprojected)(points, k, sample, rng)
-        prober = Prober(split_into_cells(view, kept, rng), kept, is_estimate=view is not points)
+        prober = Prober(split_into_cells(view, kept, rng, rough=True), kept, is_estimate=view is not points)
         shares, breadths = _needs(prober, points, sample, truth, attainable)
     for aim in (_AIMED_RECALL, 0.99):
         found = prober.search(points, k, _reach(shares, breadths, aim))
@@ -88,15 +89,18 @@ def _projected(points: Floats, k: int, sample: Ints, rng: np.random.Generator) -
         points, projected, k, sample[unsure], truth.distances[unsure, -1]
     )
 
-    view = estimating(projected)
-    ordered = rank(as_queries(view[sample]), view, bounds.indices, most).indices
-    found_by = (
-        np.cumsum((ordered[:, :, None] == truth.indices[:, None]).sum(axis=(0, 2))) / truth.indices.size
-    )
-    if found_by[-1] < _PROJECTION_RECALL:
-        return _Plan(points, k + 1, truth, truth)
-    kept = max(k + 1, int(np.searchsorted(found_by, _PROJECTION_RECALL)) + 1)
-    return _Plan(view, kept, truth, rank(points[sample], points, ordered[:, :kept], k, sample))
+    best = _Plan(points, k + 1, truth, truth)
+    affordable = min(most, k + points.shape[1] // 4)
+    for cosine in _RESIDUAL_COSINES:
+        view = estimating(projected, cosine)
+        ordered = rank(as_queries(view[sample]), view, bounds.indices, affordable).indices
+        found_by = np.cumsum((ordered[:, :, None] == truth.indices[:, None]).sum(axis=(0, 2)))
+        if found_by[-1] >= (wanted := _PROJECTION_RECALL * truth.indices.size):
+            affordable = max(k + 1, int(np.searchsorted(found_by, wanted)) + 1)
+            best = _Plan(
+                view, affordable, truth, rank(points[sample], points, ordered[:, :affordable], k, sample)
+            )
+    return best
 
 
 def _bounded_neighbors(points: Floats, projected: Floats, k: int, rows: Ints, radii: Floats) -> Neighbors:

@@ -10,12 +10,14 @@ from sslcli.arrays import Floats, Ints
 from sslcli.neighbors.distances import squared_distances, squared_norms
 from sslcli.neighbors.kmeans import assign, refine_centers
 from sslcli.neighbors.shortlist import MOST_QUERIES
+from sslcli.resources import parallel_map
 
 _LEAST_CELL_ROWS = 250
-_CELLS_PER_ROOT = 1.4  # times the square root of the rows: balances assigning rows against probing
+_CELLS_PER_ROOT = 2.0  # times the square root of the rows: balances assigning rows against probing
 _MOST_CELLS = 4096
-_SAMPLE_PER_CELL = 40
-_LLOYD_STEPS = 4
+_SAMPLE_PER_CELL = 30
+_LLOYD_STEPS = 3
+_ROUGH_CHOICES = 256
 
 
 @dataclass(frozen=True)
@@ -56,30 +58,55 @@ class Cells:
         A row considers only the `breadth` cells nearest to its own.
         """
         crosses = np.zeros((len(self.centers), len(rows)), bool)
+        starts, stops = np.full(len(self.centers), len(rows)), np.zeros(len(self.centers), int)
         for home, run in self.by_home(rows):
             others = self.around[home, :breadth]
-            crosses[others, run] = self.clearances(home, rows[run], others) <= radii[run]
-            crosses[home, run] = False
-        for cell in np.flatnonzero(crosses.any(axis=1)):
-            yield int(cell), crosses[cell].nonzero()[0]
+            reached = self.clearances(home, rows[run], others) <= radii[run]
+            is_visited = reached.any(axis=1) & (others != home)
+            others = others[is_visited]
+            crosses[others, run] = reached[is_visited]
+            starts[others], stops[others] = np.minimum(starts[others], run.start), run.stop
+        for cell in np.flatnonzero(stops):
+            yield int(cell), crosses[cell, starts[cell] : stops[cell]].nonzero()[0] + starts[cell]
 
 
-def split_into_cells(points: Floats, least_rows: int, rng: np.random.Generator) -> Cells:
-    """Cells of at least `least_rows` rows each."""
+def split_into_cells(
+    points: Floats, least_rows: int, rng: np.random.Generator, *, rough: bool = False
+) -> Cells:
+    """Cells of at least `least_rows` rows each. In `rough` ones a few rows miss their nearest center."""
     count = min(_CELLS_PER_ROOT * len(points) ** 0.5, len(points) / max(_LEAST_CELL_ROWS, 4 * least_rows))
     count = int(np.clip(count, 1, _MOST_CELLS))
     sample = points[rng.choice(len(points), min(len(points), _SAMPLE_PER_CELL * count), replace=False)]
     # Random seeds follow the density, which evens out the cells; k-means++ would spend them on outliers.
     centers = refine_centers(sample, sample[:count], np.ones(len(sample)), _LLOYD_STEPS)
     centers = centers[np.concatenate(even_parts(centers, -(-count // 8)))]
-    homes = assign(points, centers)
+    homes = (_assign_roughly if rough and count > 2 * _ROUGH_CHOICES else assign)(points, centers)
     is_kept = np.bincount(homes, minlength=count) >= min(least_rows, len(points))
     moved = np.flatnonzero(~is_kept[homes])
     centers, homes = centers[is_kept], (np.cumsum(is_kept) - 1)[homes].astype(np.int16)
     homes[moved] = assign(points[moved], centers)
-    members = np.split(np.argsort(homes, kind="stable").astype(np.int32), np.cumsum(np.bincount(homes))[:-1])
     around = np.argsort(squared_distances(centers, centers), axis=1).astype(np.int16)
-    return Cells(points, centers, homes, members, around)
+    return Cells(points, centers, homes, _members(homes), around)
+
+
+def _assign_roughly(points: Floats, centers: Floats) -> Ints:
+    """The nearest of a few pivots, and then the nearest of the centers around that pivot."""
+    pivots = centers[:: _ROUGH_CHOICES // 16]
+    choices = np.argpartition(squared_distances(pivots, centers), _ROUGH_CHOICES, axis=1)[:, :_ROUGH_CHOICES]
+    homes = assign(points, pivots)
+    members = _members(homes)
+
+    def refine(pivot: int) -> None:
+        rows = members[pivot]
+        homes[rows] = choices[pivot, assign(points.take(rows, axis=0), centers[choices[pivot]])]
+
+    parallel_map(refine, range(len(members)))
+    return homes
+
+
+def _members(homes: Ints) -> list[Ints]:
+    order = np.argsort(homes.astype(np.int16), kind="stable").astype(np.int32)
+    return np.split(order, np.cumsum(np.bincount(homes))[:-1])
 
 
 def even_parts(points: Floats, count: int) -> list[Ints]:

@@ -9,7 +9,6 @@ from sslcli.resources import parallel_map
 WIDE_COLUMNS = 192  # from here a projection can save more than it costs
 _MOST_AXES = 112
 _SAMPLE_ROWS = 2000
-_RESIDUAL_COSINE = 0.5  # typical between what the projection drops of two neighbors
 
 
 def project(points: Floats, rng: np.random.Generator) -> Floats:
@@ -35,9 +34,12 @@ def project(points: Floats, rng: np.random.Generator) -> Floats:
     return projected
 
 
-def estimating(projected: Floats) -> Floats:
-    """Rows whose distances rank more like the true ones, once a query's last column is set to zero."""
-    shares = np.sqrt([_RESIDUAL_COSINE, 1 - _RESIDUAL_COSINE], dtype=np.float32)
+def estimating(projected: Floats, cosine: float) -> Floats:
+    """Rows whose distances rank more like the true ones, once a query's last column is set to zero.
+
+    `cosine` is the typical one between what the projection drops of two neighbors.
+    """
+    shares = np.sqrt([cosine, 1 - cosine], dtype=np.float32)
     return np.hstack([projected[:, :-1], projected[:, -1:] * shares])
 
 

@@ -18,6 +18,7 @@ from sslcli.neighbors.distances import (
 
 MOST_QUERIES = 1 << 16  # so that hits can be grouped by a radix sort of 16-bit row numbers
 _BLOCK_POINTS = 1024
+_SHUFFLE = 2654435761  # multiplying by an odd number permutes the integers below 2^31
 _BEYOND_TIES = 1 - 1e-5  # a point must beat the worst one kept by more than rounding, or ties would flood in
 
 
@@ -62,7 +63,7 @@ class Shortlist:
         # Each query scrambles the indices in its own way. Were ties won by the lowest index, the first rows
         # of a table of categories would become hubs, and a table sorted by class would favor its first class.
         mixture = np.einsum("ij,j->i", queries, np.sin(np.arange(1, queries.shape[1] + 1, dtype=np.float32)))
-        self._salts = (mixture.view(np.uint32) * np.uint32(2654435761) >> 1).astype(np.int32)
+        self._salts = (mixture.view(np.uint32) * np.uint32(_SHUFFLE) >> 1).astype(np.int32)
 
     def offer(self, rows: Ints, block: Block) -> None:
         """Show a block to the queries `rows`. The first block that a query sees has at least k points."""
@@ -86,7 +87,7 @@ class Shortlist:
 
     def indices(self) -> Ints:
         self._settle()
-        return unpack(self._keys)[1] ^ self._salts[:, None]
+        return _times(unpack(self._keys)[1] ^ self._salts[:, None], pow(_SHUFFLE, -1, 1 << 31))
 
     def radii(self, share: float) -> Floats:
         """That share of the distance that a point must beat, or minus infinity for a doubtful query."""
@@ -108,7 +109,7 @@ class Shortlist:
             return
         rows, indices, squared = (np.concatenate(parts) for parts in zip(*self._hits, strict=True))
         self._hits, self._hit_count = [], 0
-        keys = pack(np.abs(squared), indices ^ self._salts[rows])
+        keys = pack(np.abs(squared), _times(indices, _SHUFFLE) ^ self._salts[rows])
         keys = np.append(keys[np.argsort(rows.astype(np.uint16), kind="stable")], NO_KEY)
         counts = np.bincount(rows)
         starts = np.cumsum(counts) - counts
@@ -124,6 +125,10 @@ class Shortlist:
             self._keys[batch] = merged[:, : self._k]
             self._tighten(batch, unpack(merged[:, self._k - 1])[0])
             width *= 2
+
+
+def _times(indices: Ints, factor: int) -> Ints:
+    return (indices.view(np.uint32) * np.uint32(factor) & np.uint32(0x7FFFFFFF)).view(np.int32)
 
 
 def _kth_at_most(values: Floats, k: int) -> Floats:

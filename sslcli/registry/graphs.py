@@ -16,7 +16,7 @@ _SPACE = (
 
 _CANDIDATES = Option("candidates", int, "Similar rows that each row chooses among.", 50, least=1, most=500)
 _SPARSITY = Option("sparsity", float, "Higher gives fewer links.", 0.1, least=0.001, most=0.99)
-_FIT = Option("fit", float, "Higher treats less of each row as noise.", 0.3, least=0.001, most=1000)
+_FIT = Option("fit", float, "Higher treats less of each row as noise.", 3.0, least=0.001, most=1000)
 _SMALL_K = replace(_K, most=100)  # where the cost grows faster than k
 
 # These return a GraphMaker, and every fold rebuilds their graph from its own labels.

@@ -40,6 +40,7 @@ class GraphSource:
             lambda: workspace.features,
             self._blind,
             workspace.seed,
+            has_features=cache(lambda: graphing.has_features(workspace)),
             load_links=self._links,
             rebuild_laplacian=rebuild,
         )

@@ -18,6 +18,7 @@ from sslcli.graphs.storage import GRAPH_COLUMNS, GraphInfo, attach_graph, stored
 from sslcli.progress import step
 from sslcli.registry import Method, find_method
 from sslcli.registry.graphs import USING_LABELS
+from sslcli.tables.columns import match_columns
 from sslcli.tables.recipe import Stage
 from sslcli.tables.table import Table
 from sslcli.workflows.edge_lists import edge_list, read_links
@@ -122,6 +123,22 @@ def has_links(workspace: Workspace) -> bool:
         return info.link_fingerprint is not None
     stage = workspace.last_stage("build-graph")
     return stage is not None and "edges" in stage.settings
+
+
+def has_features(workspace: Workspace) -> bool:
+    """False for a table that brings links alone. Without links, having no feature is an error, raised later."""
+    if not has_links(workspace):
+        return True
+    options = workspace.options
+    # A misspelled column must not pass for a table with no features.
+    for flag in ("features", "ignore", "text", "categorical", "numeric"):
+        match_columns(workspace.table, getattr(options, flag), f"--{flag}")
+    try:
+        return bool(workspace.feature_columns)
+    except UsageError:
+        raise
+    except SslError:
+        return False
 
 
 def uses_labels(workspace: Workspace) -> bool:

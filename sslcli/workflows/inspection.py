@@ -5,21 +5,17 @@ from typing import Any
 import numpy as np
 
 from sslcli.arrays import UNLABELED
-from sslcli.errors import SslError
 from sslcli.features.use import ColumnUse
 from sslcli.tables.labels import Labels
-from sslcli.workflows.graphing import carried_graph, carried_info, describe_graph
+from sslcli.workflows.graphing import carried_graph, carried_info, describe_graph, has_features
 from sslcli.workflows.workspace import Workspace
 
 
 def inspect_table(workspace: Workspace) -> dict[str, Any]:
     graph = carried_graph(workspace)
-    try:
+    if has_features(workspace):
         found = workspace.uses
-    except SslError:
-        # With links of its own, a table needs no features.
-        if graph is None or graph.links is None:
-            raise
+    else:
         unused = [name for name in workspace.table.data.column_names if name not in workspace.reserved]
         found = tuple(ColumnUse(name, "unused", "no usable feature") for name in unused)
     uses = {use.name: {"name": use.name, "kind": use.kind, "reason": use.reason} for use in found}

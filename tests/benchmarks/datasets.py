@@ -21,15 +21,15 @@ def fashion_mnist(folder):
     return read("images-idx3", 16).reshape(-1, 784), read("labels-idx1", 8).astype(np.int64)
 
 
-def manifold(rows, seed=0):
-    """Ten overlapping Gaussian classes in 8 dimensions, bent into 32 float32 columns, with a little noise.
+def manifold(rows, seed=0, columns=MANIFOLD_COLUMNS):
+    """Ten overlapping Gaussian classes in 8 dimensions, bent into float32 columns, with a little noise.
 
     The seed fixes the classes and the bend, so tables of different lengths come from one distribution.
     """
     rng = np.random.default_rng(seed)
     centers = 1.5 * rng.standard_normal((CLASSES, MANIFOLD_DIMENSIONS), np.float32)
-    frequencies = 0.2 * rng.standard_normal((MANIFOLD_DIMENSIONS, MANIFOLD_COLUMNS), np.float32)
-    phases = 2 * np.pi * rng.random(MANIFOLD_COLUMNS, np.float32)
+    frequencies = 0.2 * rng.standard_normal((MANIFOLD_DIMENSIONS, columns), np.float32)
+    phases = 2 * np.pi * rng.random(columns, np.float32)
     labels = rng.integers(CLASSES, size=rows)
     positions = centers[labels] + rng.standard_normal((rows, MANIFOLD_DIMENSIONS), np.float32)
     points = np.sin(positions @ frequencies + phases)

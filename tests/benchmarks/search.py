@@ -80,7 +80,11 @@ def _faiss(points, checker, description, knob, efforts):
         faiss.ParameterSpace().set_index_parameter(index, knob, effort)
         if (recall := checker.recall(index.search(points[checker.rows], K + 1)[1])) >= RECALL_GOAL:
             break
-    yield f"{knob}={effort}", building + 10 * timed(index.search, points[: len(points) // 10], K + 1)[1], recall
+    yield (
+        f"{knob}={effort}",
+        building + 10 * timed(index.search, points[: len(points) // 10], K + 1)[1],
+        recall,
+    )
 
 
 PEERS = {"pynndescent": pynndescent, "faiss-ivf": faiss_ivf, "faiss-hnsw": faiss_hnsw}

@@ -146,7 +146,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "BLOCK_BYTES", 2**16)
     monkeypatch.setattr(parquet, "_GROUP_BYTES", 2**18)
     line = b"1.5," + b"words " * 30 + b"\n"
-    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"x,text\n" + line * 40_000, 1))
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"x,text\n" + line * 100_000, 1))
     before, peaks = pa.total_allocated_bytes(), []
 
     def watched():
@@ -159,5 +159,5 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
         write_batches(watched(), tmp_path / "o.parquet")
     finally:
         tracemalloc.stop()
-    assert pq.read_metadata(tmp_path / "o.parquet").num_rows == 40_000
-    assert max(peaks) < len(line) * 40_000 / 4
+    assert pq.read_metadata(tmp_path / "o.parquet").num_rows == 100_000
+    assert max(peaks) < len(line) * 100_000 / 4

@@ -147,6 +147,8 @@ def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "_GROUP_BYTES", 2**18)
     line = b"1.5," + b"words " * 30 + b"\n"
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(b"x,text\n" + line * 100_000, 1))
+    # Libraries load on first use, which must not count.
+    write_table(sample(), tmp_path / "o.parquet")
     before, peaks = pa.total_allocated_bytes(), []
 
     def watched():

@@ -105,12 +105,14 @@ def test_three_rows_of_one_column(method):
 
 
 def test_random_labels_score_chance(method):
-    points, _ = blobs(rows=300, columns=4)
-    codes = hide(np.random.default_rng(1).permutation(np.arange(300) % 2), 100)
-    out, summary = labeled(method, frame_of(points, codes))
-    # Three standard errors.
-    assert summary["accuracy"]["estimate"] == pytest.approx(0.5, abs=0.11)
-    assert out["label_confidence"][codes < 0].mean() < 0.65
+    estimates = []
+    # Neighbors are right or wrong together, so one draw varies by 0.05.
+    for seed in (1, 2):
+        codes = hide(np.random.default_rng(seed).permutation(np.arange(300) % 2), 100)
+        out, summary = labeled(method, frame_of(blobs(rows=300, columns=4)[0], codes))
+        estimates.append(summary["accuracy"]["estimate"])
+        assert out["label_confidence"][codes < 0].mean() < 0.65
+    assert np.mean(estimates) == pytest.approx(0.5, abs=0.11)
 
 
 @pytest.mark.parametrize(

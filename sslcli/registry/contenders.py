@@ -10,9 +10,13 @@ USUAL = ("label", "propagate", "self-train", "kmeans", "em")
 EVERY = "all"
 
 
+def name_of(method: Method) -> str:
+    """A command with only one method is known by the command's name."""
+    return method.command if len(methods_of(method.command)) == 1 else method.source
+
+
 def labeling_methods() -> dict[str, Method]:
-    """Each by the name that it writes into the source column."""
-    return {method.source: method for method in METHODS if method.command in LABELING_COMMANDS}
+    return {name_of(method): method for method in METHODS if method.command in LABELING_COMMANDS}
 
 
 def graph_builders() -> dict[str, Method]:

@@ -18,7 +18,7 @@ _EM_MODEL = Option(
 _EM_WEIGHT = Option(
     "unlabeled_weight",
     float,
-    "The weight of unlabeled rows beside labeled ones: of each in em, which chooses it, else of all.",
+    "How much unlabeled rows count; 0 ignores them. em weighs each row, and sets its own default.",
     least=0,
     most=1,
 )

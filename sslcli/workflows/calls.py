@@ -43,7 +43,7 @@ class Call:
         for field in fields(ColumnOptions):
             if (value := self.take(field.name)) is not None:
                 convert = {tuple: texts, bool: bool}.get(type(field.default), str)
-                columns[field.name] = convert(value)  # type: ignore[operator]
+                columns[field.name] = convert(value)
         SEED.check(seed := self.take("seed", 0))
         table, graph = table_of(frame, "the DataFrame"), self.take("graph")
         if decimal := self.take("decimal"):
@@ -62,7 +62,8 @@ class Call:
     def labeling(self) -> LabelingOptions:
         values = {field.name: self.take(field.name, field.default) for field in fields(LabelingOptions)}
         Option("min_confidence", float, "").check(values["min_confidence"])
-        return LabelingOptions(**values | {"class_shares": shares_text(values["class_shares"])})
+        values["class_shares"] = shares_text(values["class_shares"])
+        return LabelingOptions(**values)
 
     def method(self, command: str, name: str | None) -> tuple[Method, dict[str, Any]]:
         method = find_method(command, name)

@@ -13,7 +13,14 @@ from sslcli.learners.task import Task
 from sslcli.learners.validation import Trial, pick_in_each_fold, run_trial
 from sslcli.progress import step
 from sslcli.registry import Method
-from sslcli.registry.contenders import BASELINE, USUAL, builders_named, labeling_methods, methods_named
+from sslcli.registry.contenders import (
+    BASELINE,
+    USUAL,
+    builders_named,
+    labeling_methods,
+    methods_named,
+    name_of,
+)
 from sslcli.tables.labels import Labels
 from sslcli.workflows.graph_tasks import GraphSource
 from sslcli.workflows.graphing import carried_graph
@@ -29,7 +36,7 @@ class Contender:
 
     @property
     def name(self) -> str:
-        return self.method.source + (f" on {self.builder.name}" if self.builder else "")
+        return name_of(self.method) + (f" on {self.builder.name}" if self.builder else "")
 
 
 @dataclass(frozen=True)
@@ -48,14 +55,13 @@ def plan_evaluation(
         raise UsageError(
             "--truth scores a finished output. Leave out --method, --builder and --class-shares."
         )
-    known = labeling_methods()
     usual = ["propagate"] if graphs else [BASELINE, *USUAL]
     candidates = [
         Contender(method, builder)
-        for method in chosen or [known[name] for name in usual if name in known]
+        for method in chosen or methods_named(usual)
         for builder in (graphs if graphs and method.source != BASELINE else (None,))
     ]
-    return Plan(Contender(known[BASELINE]), tuple(candidates), truth, class_shares)
+    return Plan(Contender(labeling_methods()[BASELINE]), tuple(candidates), truth, class_shares)
 
 
 def evaluate_table(workspace: Workspace, plan: Plan) -> dict[str, Any]:

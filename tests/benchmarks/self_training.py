@@ -53,7 +53,10 @@ def main():
             subprocess.run(command, check=True)
             seconds[name] = time.perf_counter() - start
             guesses = pd.read_parquet(result, columns=["label_pseudo"])["label_pseudo"].to_numpy()
-            print(f"{name}: {seconds[name]:.1f} s, accuracy {np.mean((guesses == truth)[codes < 0]):.1%}")
+            print(
+                f"{name}: {seconds[name]:.1f} s, accuracy {np.mean((guesses == truth)[codes < 0]):.1%}",
+                flush=True,
+            )
     print(f"ssl is {seconds['scikit-learn'] / seconds['ssl']:.1f}x faster")
 
 

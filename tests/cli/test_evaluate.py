@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def test_separable_rows_score_full_marks_with_an_honest_interval(shell, tmp_path
     assert by_name(report)["poisson"]["accuracy_interval"] == [0.7225, 1]
     text = shell("ssl evaluate < t.csv").stdout
     assert "10 held-out labels in 5 folds" in text
-    assert "100.0 (72-100)" in text
+    assert re.search(r"^  label +100.0 \(72-100\)", text, re.MULTILINE)
     assert "Highest: supervised" in text
 
 
@@ -81,7 +82,7 @@ OUTPUT = pd.DataFrame(
     [
         ("a", "a", "a", 1, "given"),
         ("b", "b", "b", 1, "given"),
-        (None, " A", "a", 0.95, "poisson"),
+        (None, " a", "a", 0.95, "poisson"),
         (None, "b", "b", 0.95, "poisson"),
         (None, "b", "a", 0.65, "poisson"),
         (None, "new", "b", 0.65, "poisson"),

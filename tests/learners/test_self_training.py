@@ -32,11 +32,12 @@ def test_admission_by_threshold_matches_scikit_learn():
 
 def test_a_threshold_of_one_gives_the_labeled_only_model():
     task, _ = blob_task(classes=3)
-    inference, points = self_training.learn(task, threshold=1), task.features.dense
-    peer = LogisticRegression(C=3 * classifiers.FREEDOM_PER_CLASS).fit(
-        points[task.given.rows], task.given.classes
-    )
-    assert np.mean(inference.guesses().classes == peer.predict(points)) > 0.98
+    inference, points, given = self_training.learn(task, threshold=1), task.features.dense, task.given
+    assert np.array_equal(inference.probabilities, self_training.learn(task, rounds=0).probabilities)
+    peer = LogisticRegression(C=3 * classifiers.FREEDOM_PER_CLASS).fit(points[given.rows], given.classes)
+    # Calibration scales the scores and shifts each class, which leaves the log odds on a line.
+    odds = np.log(inference.probabilities[:, 0] / inference.probabilities[:, 1])
+    assert np.corrcoef(odds, peer.decision_function(points) @ [1, -1, 0])[0, 1] > 0.99
     assert (inference.rounds == -1).all()
     assert "round 1 admitted no rows" in inference.details["stopped"]
 

@@ -7,6 +7,6 @@ train = labeling_command(
     \b
     Examples:
       ssl train data.csv -o baseline.csv
-      ssl train data.csv --method s3vm --kernel rbf --class-shares a=0.7,b=0.3 -o labeled.csv
+      ssl train data.csv --method s3vm --kernel rbf -o labeled.csv
     """,
 )

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from sslcli.cli.startup import start_quickly
 from sslcli.errors import SslError, UsageError
 
 # Each command's function lives in the module of the same name.
@@ -61,16 +62,8 @@ def make_app(wanted: str | None = None) -> typer.Typer:
     return app
 
 
-class _WithoutPandas:
-    """pyarrow and scikit-learn load pandas if they find it, which takes longer than labeling a small table."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name, name=name)
-
-
 def main() -> None:
-    sys.meta_path.insert(0, _WithoutPandas())
+    start_quickly()
     # As an exception, a kill lets a half-written output be cleaned up.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:

@@ -1,0 +1,29 @@
+"""On a small table, loading libraries takes longer than the work. This leaves out what no command uses."""
+
+import atexit
+import gc
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import LazyLoader
+
+# SciPy imports these just to list their names.
+_ON_FIRST_USE = ("numpy.f2py", "numpy.testing", "pydoc")
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name == "pandas":
+            # pyarrow and scikit-learn load it whenever they find it.
+            raise ModuleNotFoundError(name, name=name)
+        if name in _ON_FIRST_USE and (spec := PathFinder.find_spec(name, path)) and spec.loader:
+            spec.loader = LazyLoader(spec.loader)
+            return spec
+        return None
+
+
+def start_quickly() -> None:
+    sys.meta_path.insert(0, _Finder())
+    # Imports make many objects and no garbage; nor is any worth finding on the way out.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)

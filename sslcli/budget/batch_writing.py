@@ -1,6 +1,5 @@
 """Writing a batch in the format of the place where it will be labeled."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from sslcli.budget import label_studio
 from sslcli.budget.batch import Batch
 from sslcli.budget.formulas import defused
 from sslcli.errors import SslError, UsageError, nearest_hint
-from sslcli.tables.atomic import atomic_file, check_writable, reporting_write_errors
+from sslcli.tables.atomic import check_writable, write_pieces
 from sslcli.tables.cells import as_text, is_number
 from sslcli.tables.recipe import RECIPE_COLUMN, recipe_text
 from sslcli.tables.table import DELIMITED, FORMATS, Table
@@ -51,8 +50,8 @@ def configuration_path(output: Path | None, format: str, given: Path | None) -> 
 def write_batch(batch: Batch, output: Path | None, format: str, configuration: Path | None = None) -> None:
     if format == LABEL_STUDIO:
         if configuration:
-            _write(label_studio.configuration_xml(batch.classes), configuration)
-        _write(label_studio.tasks_json(batch), output)
+            write_pieces([label_studio.configuration_xml(batch.classes)], configuration)
+        write_pieces([label_studio.tasks_json(batch)], output)
     elif format == "xlsx":
         from sslcli.budget.workbook import workbook_bytes
 
@@ -60,7 +59,7 @@ def write_batch(batch: Batch, output: Path | None, format: str, configuration: P
         if recipe:
             cells = pa.repeat(recipe_text(table.recipe), table.data.num_rows)
             table = replace(table, data=table.data.append_column(recipe, cells))
-        _write(workbook_bytes(replace(batch, table=table), recipe), output)
+        write_pieces([workbook_bytes(replace(batch, table=table), recipe)], output)
     elif format.removesuffix(".gz") in DELIMITED:
         write_table(_without_formulas(batch.table), output, format)
     else:
@@ -75,13 +74,3 @@ def _without_formulas(table: Table) -> Table:
             data = data.set_column(position, field.name, pa.array(cells, pa.string()))
     headers = {name: defused(headers.get(name, name)) for name in data.column_names}
     return replace(table, data=data, dialect=replace(table.dialect, headers=headers))
-
-
-def _write(content: bytes, output: Path | None) -> None:
-    if output is None:
-        with reporting_write_errors("standard output"):
-            sys.stdout.buffer.write(content)
-            sys.stdout.buffer.flush()
-        return
-    with atomic_file(output) as file:
-        file.write(content)

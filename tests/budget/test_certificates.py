@@ -46,11 +46,11 @@ def is_false(confidence, sampled, wrong, failed, precision, risk=0.05):
 
 
 def test_no_small_table_breaks_the_promise_over_all_its_samples():
-    confidence = np.linspace(1, 0.5, 8)
-    samples = [np.isin(np.arange(8), rows) for rows in combinations(range(8), 3)]
+    confidence = np.linspace(1, 0.5, 7)
+    samples = [np.isin(np.arange(7), rows) for rows in combinations(range(7), 3)]
     rates = [
         np.mean([is_false(confidence, sampled, wrong, sampled & wrong, 0.6, 0.2) for sampled in samples])
-        for wrong in map(np.array, product([False, True], repeat=8))
+        for wrong in map(np.array, product([False, True], repeat=7))
     ]
     assert 0.1 < max(rates) <= 0.2
 

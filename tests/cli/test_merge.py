@@ -175,6 +175,14 @@ def test_answers_have_an_encoding_of_their_own():
     assert Path("t.csv").read_text("utf-8") == "id,x,label\n1,é,café\n2,b,\n"
 
 
+def test_a_table_is_not_rewritten_so_that_the_next_round_would_misread_it():
+    Path("t.csv").write_text("id,x,label\n1,é,\n2,b,\n", "cp1252")
+    Path("a.csv").write_text("id,label\n1,a\n")
+    for line in ("merge t.csv a.csv --id id -o t.csv", "annotate t.csv --budget 1"):
+        with pytest.raises(UsageError, match="would become UTF-8"):
+            ssl(line + " --encoding cp1252")
+
+
 def test_files_that_are_no_answers_are_explained():
     merged("008,login\n")
     with pytest.raises(SslError, match=r"no column 'ssl_key'.*--id"):

@@ -13,7 +13,6 @@ from sslcli.confidence.softmax import softmax
 STRENGTH = 0.0
 STRENGTH_SPREAD = 0.8
 OWN_SPREAD = 1.25
-OFFSET_SPREAD = 0.4
 # The part of the labels taken to be slips, so that one of them cannot flatten every probability.
 SLIPS = 0.005
 NEWTON_STEPS = 30
@@ -26,13 +25,19 @@ class Weighing:
 
 
 def weigh(
-    terms: Floats, truth: Ints, importance: Floats, trust: Floats, shares: Floats, start: Floats | None = None
+    terms: Floats,
+    truth: Ints,
+    importance: Floats,
+    trust: Floats,
+    shares: Floats,
+    offset_spread: float,
+    start: Floats | None = None,
 ) -> Weighing:
     """Fisher scoring, with steps halved until they gain. `terms` is experts by rows by classes."""
     count, rows, classes = terms.shape
     everyone, flat = np.arange(rows), terms.reshape(count, rows * classes)
     center = np.concatenate([np.log(trust / trust.sum()) + STRENGTH, np.log(np.maximum(shares, 1e-6))])
-    precision = np.eye(count + classes) / OFFSET_SPREAD**2
+    precision = np.eye(count + classes) / offset_spread**2
     precision[:count, :count] = np.linalg.inv(
         STRENGTH_SPREAD**2 + OWN_SPREAD**2 * (np.eye(count) - 1 / count)
     )

@@ -100,7 +100,7 @@ def strongest(indices: Ints, strengths: Floats, k: int) -> tuple[Ints, Floats]:
 
 
 def averaged(indices: Ints, strengths: Floats) -> csr_array:
-    """Weights from learned coefficients: each row's largest becomes 1, and the two directions are averaged."""
+    """Weights from coefficients: each row's largest becomes 1, and the two directions are averaged."""
     rows = len(indices)
     scaled = (strengths / np.maximum(strengths.max(axis=1, keepdims=True), _LEAST_LENGTH)).astype(np.float32)
     sources, places = np.nonzero(scaled >= _NEGLIGIBLE)

@@ -1,4 +1,4 @@
-"""Clusterings fused into one graph: two rows are alike by the weighted sum of 1 / size over shared clusters."""
+"""Clusterings fused: two rows are alike by the weighted sum of 1 / size over shared clusters."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -49,9 +49,10 @@ class Fusion:
     def _sorted_beside(self, weights: Floats, rng: np.random.Generator) -> list[Ints]:
         rows = len(self.partitions)
         steps = np.setdiff1d(np.arange(-_WINDOW, _WINDOW + 1), 0)
-        places, found = (np.arange(rows)[:, None] + steps).clip(0, rows - 1), []
+        places = (np.arange(rows)[:, None] + steps).clip(0, rows - 1)
+        found: list[Ints] = []
         for _ in range(_ORDERINGS):
-            # Heavier clusterings tend to be the leading keys. The shuffle keeps the table's order out of ties.
+            # Heavier clusterings tend to lead the keys. The shuffle keeps the table's order out of ties.
             keys = np.argsort(weights / rng.exponential(size=len(weights)))[-6:]
             shuffled = rng.permutation(rows).astype(np.int32)
             order = shuffled[np.lexsort(self.partitions[:, keys][shuffled].T)]

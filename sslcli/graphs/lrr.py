@@ -32,7 +32,7 @@ def prepare(space: Space, *, k: int = 10, fit: float = 3.0) -> GraphMaker:
     k = min(k, len(space) - 1)
 
     def make(codes: Ints) -> Graph:
-        labeled = np.count_nonzero(codes != UNLABELED)
+        labeled = int(np.count_nonzero(codes != UNLABELED))
         size = min(
             _BLOCK_ROWS, _MOST_LABELED * len(space) // labeled if labeled > _MOST_LABELED else _BLOCK_ROWS
         )

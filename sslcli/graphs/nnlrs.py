@@ -45,7 +45,7 @@ def build(space: Space, *, k: int = 10, sparsity: float = 0.2, fit: float = 2.0)
 def nonnegative_codes(units: Floats, own: int, sparsity: float, fit: float, steps: int = STEPS) -> Floats:
     """Z: a column for each of the first `own` rows, with its coefficients on all rows."""
     if units.shape[1] > len(units):
-        units = np.linalg.qr(units.T, "r").T
+        units = units @ np.linalg.qr(units.T).Q
     dictionary, targets = units.T, units[:own].T
     # By the Woodbury identity, the least-squares step solves a system only as large as the rows are wide.
     slack = 2 * _COPY_PENALTY / _FIT_PENALTY * np.eye(len(dictionary), dtype=units.dtype)

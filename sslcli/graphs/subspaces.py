@@ -17,7 +17,7 @@ class Block(NamedTuple):
 
 
 def unit_space(space: Space) -> Space:
-    """Unit rows. Except under the cosine metric a constant column is added, so that subspaces may be affine."""
+    """Unit rows. Under the Euclidean metric a constant column is added, so that subspaces may be affine."""
     if space.metric == "cosine":
         return space
     centered = space.points - space.points.mean(axis=0, dtype=np.float64).astype(np.float32)

@@ -61,8 +61,10 @@ def pair_scores(fusion: Fusion, codes: Ints) -> Floats:
     table = (fusion.membership[rows].T @ one_hot(codes[rows], int(codes.max()) + 1)).astype(np.float64)
     totals = np.bincount(codes[rows]).astype(np.float64)
     squares, sizes = np.square(table).sum(axis=1), table.sum(axis=1)
-    together = np.bincount(fusion.clustering_of, squares - sizes) / max(totals @ (totals - 1), 1)
-    mixed = np.bincount(fusion.clustering_of, sizes**2 - squares) / max(len(rows) ** 2 - totals @ totals, 1)
+    together = np.bincount(fusion.clustering_of, squares - sizes) / max(float(totals @ (totals - 1)), 1)
+    mixed = np.bincount(fusion.clustering_of, sizes**2 - squares) / max(
+        len(rows) ** 2 - float(totals @ totals), 1
+    )
     return (together - mixed) / np.maximum(together + mixed, 1e-300)
 
 

@@ -110,7 +110,7 @@ def _members(homes: Ints) -> list[Ints]:
 
 
 def even_parts(points: Floats, count: int) -> list[Ints]:
-    """Cut the rows across their widest direction, again and again, into parts of equal size that lie together."""
+    """Cut the rows across their widest direction, again and again, into compact parts of equal size."""
     if count <= 1:
         return [np.arange(len(points))]
     centered = points - points.mean(axis=0)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, triu
 
 from sslcli.arrays import Floats, Ints
 from sslcli.errors import SslError, UsageError
+from sslcli.features.cells import plain, spellings
 from sslcli.features.numerals import Numerals, stored_numbers
 from sslcli.graphs.links import link_matrix
 from sslcli.tables.cells import as_mask, as_text
@@ -142,9 +143,10 @@ def _require_known(edges: Table, rows: dict[str, Ints], table: Table, id_column:
 
 
 def _weights(edges: Table, column: str) -> Floats:
-    decimal, cells = edges.decimal or ".", edges.data[column]
-    stored = stored_numbers(cells, decimal)
-    weights = Numerals(_trimmed(cells).cast(pa.string())).values(decimal) if stored is None else stored
+    decimal, cells = edges.decimal or ".", plain(edges.data[column])
+    if (weights := stored_numbers(cells, decimal)) is None:
+        spelled = spellings(cells)
+        weights = Numerals(spelled.names).values(decimal)[spelled.codes]
     weights = weights.astype(np.float64)
     least, most = _WEIGHT_RANGE
     for faults, fault in (

@@ -38,7 +38,7 @@ def check_columns(workspace: Workspace, info: GraphInfo, holder: str) -> None:
     barred = {
         **{column: "left out by --features" for column in present if column not in wanted},
         **dict.fromkeys(match_columns(table, options.ignore, "--ignore"), "ignored"),
-        **dict.fromkeys([workspace.id_column], "the --id"),
+        **dict.fromkeys(filter(None, [workspace.id_column]), "the --id"),
         **dict.fromkeys(workspace.label_columns, "the label"),
     }
     for column in info.columns:

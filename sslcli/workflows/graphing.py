@@ -60,7 +60,8 @@ def build_graph(
         graph = with_links(links.matrix, graph, share) if links else graph
     assert graph is not None
     data = attach_graph(table.data, graph, replace(info, details=graph.details))
-    described = describe_graph(workspace, graph, info) | {"reused": bool(reused)}
+    described = describe_graph(workspace, graph, info)
+    described["reused"] = bool(reused)
     described["notes"] += links.notes if links else ()
     return Result(
         workspace.after(stage, replace(table, data=data)),
@@ -126,7 +127,7 @@ def has_links(workspace: Workspace) -> bool:
 
 
 def has_features(workspace: Workspace) -> bool:
-    """False for a table that brings links alone. Without links, having no feature is an error, raised later."""
+    """False for a table that brings links alone. Without links, no features is an error, raised later."""
     if not has_links(workspace):
         return True
     options = workspace.options
@@ -188,6 +189,11 @@ def builder_codes(workspace: Workspace, method: Method) -> Ints:
 
 def _built(workspace: Workspace, method: Method, settings: Mapping[str, Any], seed: int) -> Graph:
     codes = builder_codes(workspace, method)
+    if method.name in USING_LABELS and (codes == UNLABELED).all():
+        raise SslError(
+            f"{method.name} builds the graph from labels, and {workspace.table.name} has none yet. "
+            "Leave --method out for now."
+        )
     return maker_for(workspace, method, settings, seed)(codes)
 
 

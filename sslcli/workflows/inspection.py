@@ -19,7 +19,7 @@ def inspect_table(workspace: Workspace) -> dict[str, Any]:
         unused = [name for name in workspace.table.data.column_names if name not in workspace.reserved]
         found = tuple(ColumnUse(name, "unused", "no usable feature") for name in unused)
     uses = {use.name: {"name": use.name, "kind": use.kind, "reason": use.reason} for use in found}
-    roles = {**dict.fromkeys(workspace.label_columns, "label"), workspace.id_column: "id"}
+    roles = {**dict.fromkeys(workspace.label_columns, "label"), workspace.id_column or "": "id"}
     columns = [
         uses.get(name) or {"name": name, "kind": roles.get(name, "added"), "reason": ""}
         for name in workspace.table.data.column_names

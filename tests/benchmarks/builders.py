@@ -101,7 +101,8 @@ def solvers(options):
         our_time, their_time = 1e6 * our_time / len(ours), 1e6 * their_time / len(theirs)
         gap = np.median(np.abs(ours[: len(theirs)] - theirs).max(axis=1))
         print(
-            f"{name:4}{our_time:7.1f} µs a row, loop {their_time:7.1f}: {their_time / our_time:.1f}x; gap {gap:.1g}"
+            f"{name:4}{our_time:7.1f} µs a row, loop {their_time:7.1f}: {their_time / our_time:.1f}x;",
+            f"median gap {gap:.1g}",
         )
 
 

@@ -81,9 +81,9 @@ def _read_edges(source: Source, name: str) -> "Table":
     reading = replace(source.reading, delimiter=None, no_header=False)
     try:
         return source.read_other(name, reading)
-    except SslError:
+    except SslError as error:
         # Edge lists often have no header, and --no-header describes the table.
-        if not Path(name).is_file():
+        if "--no-header" not in str(error) or not Path(name).is_file():
             raise
         return source.read_other(name, replace(reading, no_header=True))
 

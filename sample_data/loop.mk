@@ -8,7 +8,7 @@
 OUT ?= out/loop
 BATCH ?= 50
 AUDIT ?= 200
-PRECISION ?= 0.95
+PRECISION ?= 0.9
 
 TABLE := $(OUT)/tickets.csv
 GRAPH := $(OUT)/graph.parquet

@@ -1,6 +1,6 @@
 """How long `ssl annotate` takes from a key to the next row, on a large table.
 
-python -m tests.benchmarks.annotate [--rows 200000] [--answers 60]
+python -m tests.benchmarks.annotate [--rows 200000] [--answers 40]
 """
 
 import argparse
@@ -13,13 +13,13 @@ import numpy as np
 from tests.budget.commands import write_pool
 from tests.cli.test_annotate import KEYS, Person
 
-PAUSE_SECONDS = 0.25  # a very quick person
+PAUSE_SECONDS = 0.2  # a very quick person
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=200_000)
-    parser.add_argument("--answers", type=int, default=60)
+    parser.add_argument("--answers", type=int, default=40)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         truth = write_pool(rows=arguments.rows, per_class=5)

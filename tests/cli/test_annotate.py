@@ -7,6 +7,7 @@ import signal
 import subprocess
 import termios
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,9 +42,12 @@ class Person:
         self.look()
 
     def look(self):
+        deadline = time.monotonic() + 120
         while not (found := SCREEN.search(self._unread)):
-            assert select.select([self.terminal], [], [], 60)[0], self._unread
-            self._unread += os.read(self.terminal, 65536)
+            if select.select([self.terminal], [], [], 0.2)[0]:
+                self._unread += os.read(self.terminal, 65536)
+            else:
+                assert self.process.poll() is None and time.monotonic() < deadline, self._unread[-300:]
         self.screen, self._unread = found[1].decode(), self._unread[found.end() :]
 
     @property

@@ -1,6 +1,6 @@
 """From experts' scores to probabilities: softmax(sum_e w_e z_e + offsets).
 
-z_e is expert e's scores, centered in each row and scaled to unit size. The weights and each class's offset are
+z_e is expert e's scores, centered in each row and scaled to unit size. The weights and the offsets are
 fitted to the held-out labels, under a prior that makes few labels count for little. The offsets then move the
 classes' total probability toward their shares, as far as those are known. With one expert this is
 temperature scaling with a bias.
@@ -75,9 +75,7 @@ def cross_fitted(calibration: Calibration, experts: Sequence[Expert], given: Giv
         weighing = _weighed(
             experts, calibration.scales, given, folds, ~inside, calibration.offset_spread, calibration.weights
         )
-        fitted = replace(
-            calibration, weights=weighing.weights, offsets=weighing.offsets + calibration.toward_shares
-        )
+        fitted = replace(calibration, weights=weighing.weights, offsets=weighing.offsets)
         held_out[inside] = fitted.probabilities([expert.held_out[inside] for expert in experts])
     return held_out
 

@@ -16,6 +16,7 @@ KNOWN_SHARE_EVIDENCE = 300.0
 # Run to the end, the re-estimate trusts the calibration more than few labels warrant.
 REESTIMATES = 3
 SURPRISE = 3.5  # standard deviations
+LEAST_TO_TEST = 15
 
 
 def is_even(given: Given) -> bool:
@@ -25,7 +26,7 @@ def is_even(given: Given) -> bool:
 
 def is_unlike_table(held_out: Floats, typical: Floats) -> bool:
     """A chi-squared test of whether the labeled and the typical rows differ in their mean probabilities."""
-    if not len(held_out):
+    if len(held_out) < max(LEAST_TO_TEST, 4 * typical.shape[1]):
         return False
     freedom = typical.shape[1] - 1
     variances = np.vstack([held_out, typical]).var(axis=0) * (1 / len(held_out) + 1 / len(typical)) + 1e-12
@@ -34,7 +35,7 @@ def is_unlike_table(held_out: Floats, typical: Floats) -> bool:
 
 
 def toward_shares(logits: Floats, given: Given) -> Floats:
-    """Offsets m with evidence * (mean probability - share) + m = 0. Small ones cannot split a clear cluster."""
+    """Offsets m with evidence * (mean probability - share) + m = 0: too small to split a clear cluster."""
     evidence = SHARE_EVIDENCE * min(len(given.rows), 10 * given.class_count)
     if given.known_shares is not None:
         evidence = KNOWN_SHARE_EVIDENCE * given.class_count
@@ -50,7 +51,7 @@ def toward_shares(logits: Floats, given: Given) -> Floats:
 
 
 def reestimated(logits: Floats, given: Given) -> Floats:
-    """Offsets from the labels' shares to the table's, by the EM of Saerens, Latinne and Decaestecker (2002)."""
+    """Offsets from the labels' shares to the table's, by EM (Saerens et al. 2002)."""
     moves = np.zeros(given.class_count, np.float32)
     for _ in range(REESTIMATES):
         totals = softmax(logits + moves).sum(axis=0) + 1

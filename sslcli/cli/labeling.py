@@ -1,11 +1,14 @@
 """The command that all labeling commands are, apart from their methods and help."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 from sslcli.cli.groups import grouped
 from sslcli.cli.method_options import Choice, method_options
 from sslcli.cli.options import DestinationOptions, GraphFile, Labeling, RunOptions, SourceOptions
+from sslcli.cli.streams import Destination, Run, Source
+from sslcli.options import LabelingOptions
 
 
 def labeling_command(name: str, help: str) -> Callable[..., None]:
@@ -18,15 +21,34 @@ def labeling_command(name: str, help: str) -> Callable[..., None]:
         graph: GraphFile = None,
     ) -> None:
         with run.running():
-            from sslcli.workflows.labeling import label_table
-
-            if options.keep_columns:
-                destination = destination.as_parquet("--keep-columns keeps the graph")
-            workspace = source.open(graph=graph)
-            destination.check(workspace.table)
-            result = label_table(workspace, choice.method, choice.settings, options)
-            destination.write(result.table)
-            run.conclude(result.summary)
+            label_whole(source, destination, choice, options, run, graph)
 
     command.__doc__ = help
     return grouped(command)
+
+
+def label_whole(
+    source: Source,
+    destination: Destination,
+    choice: Choice,
+    options: LabelingOptions,
+    run: Run,
+    graph: str | None,
+) -> None:
+    from sslcli.workflows.labeling import label_table
+
+    check_model_file(options, source, destination, run)
+    if options.keep_columns:
+        destination = destination.as_parquet("--keep-columns keeps the graph and the embedding")
+    workspace = source.open(graph=graph)
+    destination.check(workspace.table)
+    result = label_table(workspace, choice.method, choice.settings, options)
+    destination.write(result.table)
+    run.conclude(result.summary)
+
+
+def check_model_file(options: LabelingOptions, source: Source, destination: Destination, run: Run) -> None:
+    from sslcli.models.model import check_model_path
+
+    if options.save_model is not None:
+        check_model_path(Path(options.save_model), Path(source.table or "-"), destination.output, run.summary)

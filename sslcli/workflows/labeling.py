@@ -1,19 +1,22 @@
 """What every labeling command does around its method."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from sslcli.arrays import UNLABELED
+from sslcli.embeddings.storage import without_embedding
 from sslcli.errors import UsageError
 from sslcli.given import Given
 from sslcli.graphs.storage import without_graph
 from sslcli.learners.inference import Inference
 from sslcli.learners.task import Task
+from sslcli.models.model import Model, check_model_path, save_model
 from sslcli.options import LabelingOptions
 from sslcli.registry import Method
 from sslcli.resources import require_memory
@@ -23,12 +26,17 @@ from sslcli.tables.table import Table
 from sslcli.workflows.chaining import earlier_stage
 from sslcli.workflows.graph_tasks import GraphSource
 from sslcli.workflows.labeling_summary import summarize
+from sslcli.workflows.modeling import fit_head, model_of, require_features
 from sslcli.workflows.result import Result
 from sslcli.workflows.workspace import Workspace, stage_of
 
 CLUSTER_COLUMN = "ssl_cluster"
 # Arrays of rows by classes that the hungriest method holds at once.
 SCORE_COPIES = 4
+SENTENCE_HINT = (
+    "This table is mostly text. A pretrained model often labels that much better: "
+    "ssl embed TABLE --method sentence | ssl label"
+)
 
 
 def tasks_for(workspace: Workspace, class_shares: str | None = None) -> list[Task]:
@@ -53,26 +61,52 @@ def tasks_for(workspace: Workspace, class_shares: str | None = None) -> list[Tas
 
 
 def label_table(
-    workspace: Workspace, method: Method, settings: Mapping[str, Any], options: LabelingOptions
+    workspace: Workspace,
+    method: Method,
+    settings: Mapping[str, Any],
+    options: LabelingOptions,
+    take_model: Callable[[Model], None] | None = None,
+    **inputs: Any,
 ) -> Result:
+    """`inputs` are further arguments of the method, such as another table's rows. No recipe holds them."""
     method.check(settings)
     stems = [stem_for(name, place, workspace.options) for place, name in enumerate(workspace.label_columns)]
     for stem in stems:
         check_stem(workspace.table, stem)
     tasks = tasks_for(workspace, options.class_shares)
+    if options.save_model is not None:
+        check_model_path(Path(options.save_model), workspace.table.origin.path)
+    if wants_model := bool(options.save_model or take_model):
+        require_features(tasks[0])
 
-    table, summaries = workspace.table, []
+    table, summaries, heads = workspace.table, [], []
     for labels, stem, task in zip(workspace.labels, stems, tasks, strict=True):
         task = replace(task, load_earlier=partial(earlier_stage, workspace, labels, stem, task))
-        inference = method.load()(task, **settings)
+        inference = method.load()(task, **settings, **inputs)
+        if wants_model:
+            head, inference = fit_head(labels, task, inference, method.source)
+            heads.append(head)
         pseudo = _pseudo_labels(task.given, inference, method.source, options)
         table = _with_columns(table, labels, stem, pseudo, inference)
         summaries.append(summarize(labels, task, inference, pseudo))
+    if wants_model:
+        model = model_of(workspace, heads)
+        if options.save_model:
+            save_model(model, Path(options.save_model))
+        if take_model:
+            take_model(model)
     if not options.keep_columns:
-        table = replace(table, data=without_graph(table.data))
+        table = replace(table, data=without_embedding(without_graph(table.data)))
+    described = workspace.describe()
+    if (
+        method.command == "label"
+        and tasks[0].has_features()
+        and workspace.features.kinds.get("text", 0) > 0.5
+    ):
+        described["notes"].append(SENTENCE_HINT)
     return Result(
         workspace.after(stage_of(method, settings, workspace.seed), table),
-        {"command": method.command, "method": method.name, **workspace.describe(), "labels": summaries},
+        {"command": method.command, "method": method.name, **described, "labels": summaries},
     )
 
 

@@ -1,11 +1,13 @@
 """A table with its options settled. Labels, features and graph are each worked out once, on first use."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sslcli.arrays import UNLABELED
+from sslcli.embeddings.storage import EMBEDDING_COLUMN
 from sslcli.errors import SslError
 from sslcli.features.encoder import Encoder, encode
 from sslcli.features.kinds import ColumnUse, infer_columns
@@ -18,6 +20,10 @@ from sslcli.tables.columns import find_column
 from sslcli.tables.labels import Labels, label_columns, read_labels
 from sslcli.tables.recipe import Stage
 from sslcli.tables.table import Table
+
+if TYPE_CHECKING:
+    from sslcli.embeddings.embedding import EmbeddedEncoder
+    from sslcli.workflows.embedded import Embedded
 
 
 def override(earlier: ColumnOptions, later: ColumnOptions) -> ColumnOptions:
@@ -40,7 +46,10 @@ class Workspace:
     ) -> None:
         recipe = table.recipe
         if graph_file is not None:
-            built = tuple(stage for stage in graph_file.recipe.stages if stage.command == "build-graph")
+            taken = (
+                ("build-graph",) if EMBEDDING_COLUMN in table.data.column_names else ("embed", "build-graph")
+            )
+            built = tuple(stage for stage in graph_file.recipe.stages if stage.command in taken)
             columns = override(graph_file.recipe.columns, recipe.columns)
             decimal = recipe.decimal or graph_file.recipe.decimal
             recipe = replace(recipe, columns=columns, stages=recipe.stages + built, decimal=decimal)
@@ -69,24 +78,52 @@ class Workspace:
         return {*self.label_columns, *self._earlier_labels, *key, *our_columns(self.table)}
 
     @cached_property
-    def uses(self) -> tuple[ColumnUse, ...]:
+    def own_uses(self) -> tuple[ColumnUse, ...]:
+        """How the columns are read, whether or not an embedding stands in for them."""
         labeled = [labels.codes != UNLABELED for labels in self.labels]
         with step("Reading columns"):
             return infer_columns(self.table, self.options, self.reserved, labeled)
 
+    @cached_property
+    def uses(self) -> tuple[ColumnUse, ...]:
+        embedded = self.embedded.columns if self.embedded else {}
+        return tuple(
+            replace(use, reason=f"through {EMBEDDING_COLUMN}") if use.name in embedded else use
+            for use in self.own_uses
+        )
+
     @property
     def feature_columns(self) -> list[str]:
-        return [use.name for use in self.uses if use.kind != "unused"]
+        return [use.name for use in self.own_uses if use.kind != "unused"]
 
     @cached_property
-    def encoded(self) -> tuple[Encoder, Features]:
-        uses = self.uses
-        with step("Encoding features"):
-            return encode(self.table, uses, self.seed)
+    def embedded(self) -> "Embedded | None":
+        """What an earlier `embed` made, checked to fit the table."""
+        if EMBEDDING_COLUMN not in self.table.data.column_names and self.last_stage("embed") is None:
+            return None
+        from sslcli.workflows.embedded import embedded_in
+
+        return embedded_in(self)
+
+    @property
+    def embedding_mark(self) -> dict[str, str]:
+        """For the settings of whatever is built on the features: it tells one embedding from another."""
+        return {"embedding": hashlib.sha256(self.embedded.codes.data).hexdigest()} if self.embedded else {}
 
     @property
     def features(self) -> Features:
-        return self.encoded[1]
+        return self.embedded.features if self.embedded else self._encoded[1]
+
+    @property
+    def encoder(self) -> "Encoder | EmbeddedEncoder":
+        """What turns raw rows into such features."""
+        return self.embedded.encoder if self.embedded else self._encoded[0]
+
+    @cached_property
+    def _encoded(self) -> tuple[Encoder, Features]:
+        uses = self.uses
+        with step("Encoding features"):
+            return encode(self.table, uses, self.seed)
 
     def last_stage(self, command: str) -> Stage | None:
         return next((stage for stage in reversed(self.table.recipe.stages) if stage.command == command), None)
@@ -98,7 +135,7 @@ class Workspace:
 
     def describe(self) -> dict[str, Any]:
         """The summary's account of the table. Columns are listed only if they were needed."""
-        uses = self.uses if "uses" in vars(self) else ()
+        uses = self.uses if "embedded" in vars(self) and "own_uses" in vars(self) else ()
         return {
             "table": self.table.name,
             "rows": self.table.data.num_rows,

@@ -13,7 +13,7 @@ from sslcli.confidence.expert import Expert
 from sslcli.graphs import knn
 from sslcli.graphs.building import build_graph
 from sslcli.learners import graph_blend
-from sslcli.learners.em import gaussian_expert, is_counted, multinomial_expert
+from sslcli.learners.em import MOST_COUNTS_PER_ROW, gaussian_expert, is_counted, multinomial_expert
 from sslcli.learners.far_groups import with_far_groups
 from sslcli.learners.green import heat_of, interpolation_expert, poisson_expert
 from sslcli.learners.inference import Inference, calibration_for, infer
@@ -31,7 +31,6 @@ Maker = Callable[[], Expert]
 
 # A second search and solve gain a few tenths of a point, which is worth their time only on a small table.
 SECOND_GRAPH_ROWS = 20_000
-MOST_COUNTS_PER_ROW = 200
 # What each expert bets on, for the summary.
 BETS = {
     "labeled rows alone": ("distance", "wording", "relevance"),

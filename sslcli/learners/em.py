@@ -21,6 +21,8 @@ from sslcli.learners.views import principal_view
 
 GAUSSIAN_ROWS = 3000
 COUNT_ROWS = 6000
+# Denser counts than this, such as pixels, cost much and are no bag of words.
+MOST_COUNTS_PER_ROW = 200
 MOST_LABELS = 20_000
 # By default the labels together weigh at least this part of the unlabeled rows.
 LABEL_WEIGHT = 0.05

@@ -61,9 +61,13 @@ class QuadraticMixture:
     def scores(self, points: Floats) -> Floats:
         if self.whiteners.ndim == 2:
             precisions = np.square(self.whiteners)
-            linear = points @ (self.means * precisions).T - (np.square(self.means) * precisions).sum(axis=1) / 2
+            linear = (
+                points @ (self.means * precisions).T - (np.square(self.means) * precisions).sum(axis=1) / 2
+            )
             return self.intercepts + linear - np.square(points) @ precisions.T / 2
-        parts = (np.square((points - m) @ w).sum(axis=1) for m, w in zip(self.means, self.whiteners, strict=True))
+        parts = (
+            np.square((points - m) @ w).sum(axis=1) for m, w in zip(self.means, self.whiteners, strict=True)
+        )
         return self.intercepts - np.column_stack(list(parts)) / 2
 
 
@@ -85,12 +89,17 @@ class Gaussians:
                 self._scatter = (points.T * shares.sum(axis=1)) @ points
             within = (self._scatter - (means.T * sizes) @ means + ridge) / (sizes.sum() + self._prior_rows)
             slopes = np.linalg.solve(within, means.T)
-            return LinearMixture(slopes.astype(dtype), (log_shares - (means * slopes.T).sum(axis=1) / 2).astype(dtype))
+            return LinearMixture(
+                slopes.astype(dtype), (log_shares - (means * slopes.T).sum(axis=1) / 2).astype(dtype)
+            )
         if self._covariance == "diagonal":
             scatter = np.maximum(shares.T @ np.square(points) - sizes[:, None] * np.square(means), 0)
             whiteners = diagonals = ((scatter + self._prior) / counts[:, None]) ** -0.5
         else:
-            scatters = [((points - mean).T * share) @ (points - mean) for mean, share in zip(means, shares.T, strict=True)]
+            scatters = [
+                ((points - mean).T * share) @ (points - mean)
+                for mean, share in zip(means, shares.T, strict=True)
+            ]
             roots = np.linalg.cholesky((np.array(scatters) + ridge) / counts[:, None, None])
             whiteners = np.linalg.inv(roots).mT
             diagonals = np.diagonal(whiteners, axis1=1, axis2=2)
@@ -104,6 +113,6 @@ class Multinomials:
     def __init__(self, points: csr_array, prior: Floats) -> None:
         self.points, self._prior = points, prior.astype(points.dtype)[:, None]
 
-    def maximize(self, shares: Floats) -> Mixture:
+    def maximize(self, shares: Floats) -> LinearMixture:
         counts, sizes = self.points.T @ shares + self._prior, shares.sum(axis=0) + 1e-10
         return LinearMixture(np.log(counts / counts.sum(axis=0)), np.log(sizes / sizes.sum()))

@@ -1,6 +1,6 @@
 """Semi-supervised labeling of tables."""
 
-from sslcli.api import build_graph, cluster, evaluate, inspect, label, propagate, self_train, train
+from sslcli.api import build_graph, cluster, evaluate, inspect, label, predict, propagate, self_train, train
 from sslcli.errors import SslError, UsageError
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "evaluate",
     "inspect",
     "label",
+    "predict",
     "propagate",
     "self_train",
     "train",

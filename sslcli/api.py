@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     from pandas import DataFrame
 
 
@@ -35,6 +37,24 @@ def cluster(frame: DataFrame, *, method: str | None = None, **options: Any) -> D
 def train(frame: DataFrame, *, method: str | None = None, **options: Any) -> DataFrame:
     """Train one model on the given labels, with or without the unlabeled rows."""
     return _labeled("train", frame, method, options)
+
+
+def predict(frame: DataFrame, *, model: str | PathLike[str], **options: Any) -> DataFrame:
+    """Label new rows with the model that `save_model=` or `--save-model` wrote."""
+    from pathlib import Path
+
+    from sslcli.models.model import load_model
+    from sslcli.options import ColumnOptions
+    from sslcli.workflows.calls import Call, frame_of, table_of, texts
+    from sslcli.workflows.predicting import predict_table
+
+    call = Call("predict", options)
+    label, prefix, unlabeled = (texts(call.take(name, ())) for name in ("label", "prefix", "unlabeled"))
+    least, probabilities = call.take("min_confidence"), call.take("probabilities")
+    labeling = Call("predict", {"min_confidence": least, "probabilities": probabilities}).labeling()
+    call.finish()
+    table, columns = table_of(frame, "the DataFrame"), ColumnOptions(label, prefix, unlabeled)
+    return frame_of(predict_table(table, load_model(Path(model)), columns, labeling))
 
 
 def build_graph(

@@ -39,6 +39,7 @@ class LabelingOptions:
     probabilities: bool = False
     class_shares: str | None = None
     keep_columns: bool = False
+    save_model: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_confidence <= 1:

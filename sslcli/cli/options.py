@@ -107,19 +107,25 @@ def _destination(
     return Destination(None if output == Path("-") else output, format)
 
 
+MinConfidence = Annotated[float, option(None, "X", "Withhold labels below this confidence.")]
+Probabilities = Annotated[bool, option(None, None, "Add a column per class.", "--probabilities")]
+
+
 def _labeling(
-    min_confidence: Annotated[float, option(None, "X", "Withhold labels below this confidence.")] = 0.0,
-    probabilities: Annotated[bool, option(None, None, "Add a column per class.", "--probabilities")] = False,
+    min_confidence: MinConfidence = 0.0,
+    probabilities: Probabilities = False,
     class_shares: Annotated[
         str | None, option(None, "SHARES", "Known class shares, as a=0.9,b=0.1. Default: from the labels.")
     ] = None,
     keep_columns: Annotated[
         bool, option(None, None, "Keep the graph's columns, and write Parquet.", "--keep-columns")
     ] = False,
+    save_model: Annotated[str | None, option(None, "FILE", "Save a model for `ssl predict`.")] = None,
 ) -> LabelingOptions:
-    return LabelingOptions(min_confidence, probabilities, class_shares, keep_columns)
+    return LabelingOptions(min_confidence, probabilities, class_shares, keep_columns, save_model)
 
 
+Reading = Annotated[ReadOptions, Group(_reading)]
 SourceOptions = Annotated[Source, Group(_source)]
 RunOptions = Annotated[Run, Group(_run)]
 DestinationOptions = Annotated[Destination, Group(_destination)]

@@ -18,7 +18,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, Att
 
 
 def pack(state: Any) -> bytes:
-    """`state` is made of dataclasses, numeric arrays, tuples and JSON values. Equal states give equal bytes."""
+    """Takes dataclasses, numeric arrays, tuples and JSON values. Equal states give equal bytes."""
     arrays: list[np.ndarray] = []
     document = json.dumps(_flattened(state, arrays), allow_nan=False)
     buffer = io.BytesIO()
@@ -50,7 +50,9 @@ def _flattened(value: Any, arrays: list[np.ndarray]) -> Any:
     if is_dataclass(value):
         name = f"{type(value).__module__.removeprefix('sslcli.')}.{type(value).__name__}"
         _state_class(name)
-        own = {each.name: _flattened(getattr(value, each.name), arrays) for each in fields(value) if each.init}
+        own = {
+            each.name: _flattened(getattr(value, each.name), arrays) for each in fields(value) if each.init
+        }
         return {"class": name, "fields": own}
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"dict": {key: _flattened(each, arrays) for key, each in value.items()}}

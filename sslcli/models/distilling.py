@@ -1,0 +1,128 @@
+"""Fitting a Student to a method's probabilities.
+
+Ridge regression under the Brownian kernel |x - c| + |z - c| - |x - z|, restricted to k-means landmarks,
+with a linear part. Closed-form leave-one-out scores choose the number of landmarks and calibrate the result.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from sslcli.arrays import UNLABELED, Floats, Ints, chunks
+from sslcli.features.reduction import sample_rows
+from sslcli.given import Given, one_hot
+from sslcli.models.student import UNFAMILIAR, Student, as_queries, as_targets, distances, sharpened
+from sslcli.neighbors.kmeans import refine_centers
+from sslcli.neighbors.search import nearest_among
+
+MOST_ROWS = 20_000
+PROBES = 3000
+LANDMARK_COUNTS = (256, 512, 1024, 2048)
+# Twice the landmarks make `predict` slower, and must add this much expected accuracy.
+WORTHWHILE_GAIN = 0.002
+RIDGE = 0.02
+REACH_QUANTILE = 0.995
+FLOORS = (0.0003, 0.003, 0.02, 0.1, 0.3, 1.0)
+POWERS = (0.7, 0.85, 1.0, 1.15, 1.3, 1.6, 2.0, 2.5, 3.2, 4.0, 5.0, 6.5, 8.0)
+# As if this many more rows had shown the scores to be calibrated already.
+PRIOR_ROWS = 10
+
+
+@dataclass(frozen=True)
+class _Fit:
+    student: Student
+    held_out: Floats  # the probes' scores, each fitted without its own row
+    right: Floats  # the chance that each of those guesses is right
+
+
+def distill(points: Floats, probabilities: Floats, given: Given, seed: int) -> tuple[Student, float]:
+    """The student, and the share of rows on which it agrees with the method when it has not seen them."""
+    shuffled = np.random.default_rng(seed).permutation(len(points))[:MOST_ROWS]
+    labeled = given.rows[sample_rows(len(given.rows), MOST_ROWS // 2, seed)]
+    # The first rows are a fair sample, and serve as probes.
+    rows = np.concatenate([shuffled, np.setdiff1d(labeled, shuffled)])
+    points, targets, codes = points[rows], probabilities[rows], given.codes[rows]
+    is_given = codes != UNLABELED
+    targets[is_given] = one_hot(codes[is_given], given.class_count)
+    truth = targets[: min(PROBES, len(shuffled))].copy()
+    # A given label may be a slip, so the method's own view of its row counts as much.
+    targets[is_given] = (targets[is_given] + probabilities[rows[is_given]]) / 2
+
+    best = None
+    for count in LANDMARK_COUNTS:
+        fit = _fitted(points, targets, truth, _landmarks(points, is_given.nonzero()[0], count))
+        if best is not None and fit.right.mean() < best.right.mean() + WORTHWHILE_GAIN:
+            break
+        best = fit
+        if (
+            len(fit.student.landmarks) < count
+            or truth.max(axis=1).mean() < fit.right.mean() + WORTHWHILE_GAIN
+        ):
+            break
+    assert best is not None
+    floor, power = _sharpening(best)
+    student = _with_reach(replace(best.student, floor=floor, power=power), points)
+    return student, float(np.mean(best.held_out.argmax(axis=1) == truth.argmax(axis=1)))
+
+
+def _landmarks(points: Floats, labeled: Ints, count: int) -> Floats:
+    """Centers grown from distinct rows. Up to half start at given labels, so that no rare class is missed."""
+    starts = np.vstack([points[labeled[: count // 2]], points[: 8 * count]])
+    starts = starts[np.sort(np.unique(starts, axis=0, return_index=True)[1])[:count]]
+    sample = np.vstack([starts, points[: 20 * count]])
+    return refine_centers(sample, starts, np.ones(len(sample)), 2)
+
+
+def _fitted(points: Floats, targets: Floats, truth: Floats, landmarks: Floats) -> _Fit:
+    count, lifted = len(landmarks), as_targets(landmarks.astype(np.float64))
+
+    def terms(rows: Floats) -> Floats:
+        """The kernel's c is the first landmark, whose place goes to the constant term."""
+        apart = distances(as_queries(rows.astype(np.float64)), lifted)
+        return np.hstack([np.ones((len(rows), 1)), apart[:, :1] - apart[:, 1:], rows])
+
+    between = terms(landmarks)[:, 1:count]
+    system = RIDGE * np.eye(count + points.shape[1])
+    system[0, 0], system[1:count, 1:count] = 0, RIDGE * (between[1:] - between[0] + 1e-4 * np.eye(count - 1))
+    moments = np.zeros((len(system), targets.shape[1]))
+    for part in chunks(len(points), 2048):
+        inputs = terms(points[part])
+        system += inputs.T @ inputs
+        moments += inputs.T @ targets[part]
+    inverse, inputs = np.linalg.inv(system), terms(points[: len(truth)])
+    solution = inverse @ moments
+    leverage = np.minimum(np.vecdot(inputs @ inverse, inputs), 1 - 1e-6)[:, None]
+    held_out = ((inputs @ solution - leverage * targets[: len(truth)]) / (1 - leverage)).astype(np.float32)
+    weights = np.vstack([solution[1:count].sum(axis=0), -solution[1:count]])
+    arrays = (each.astype(np.float32) for each in (weights, solution[count:], solution[0]))
+    student = Student(landmarks, next(arrays), next(arrays), next(arrays), FLOORS[0], 1.0, np.inf)
+    return _Fit(student, held_out, truth[np.arange(len(truth)), held_out.argmax(axis=1)])
+
+
+def _sharpening(fit: _Fit) -> tuple[float, float]:
+    """The floor and power under which held-out confidence best predicts being right."""
+    plain = np.linspace(0.55, 0.95, PRIOR_ROWS)
+    prior = np.zeros((PRIOR_ROWS, fit.held_out.shape[1]), np.float32)
+    prior[:, 0], prior[:, 1] = plain, 1 - plain
+    scores, right = np.vstack([fit.held_out, prior]), np.concatenate([fit.right, plain])
+
+    def loss(choice: tuple[float, float]) -> float:
+        confidence = sharpened(scores, *choice).max(axis=1)
+        return -float(right @ np.log(confidence) + (1 - right) @ np.log1p(-confidence))
+
+    return min(product(FLOORS, POWERS), key=loss)
+
+
+def _with_reach(student: Student, points: Floats) -> Student:
+    """Measured to the second nearest landmark, since a row has drawn its nearest toward itself."""
+    apart = nearest_among(points, student.landmarks, 2).distances
+    reach = max(float(np.quantile(apart[:, -1], REACH_QUANTILE)), 0.01)
+    # An outlier that was seen is not unfamiliar. It becomes a landmark of no weight.
+    outliers = np.unique(points[apart[:, 0] > (1 + UNFAMILIAR) / 2 * reach], axis=0)
+    return replace(
+        student,
+        landmarks=np.vstack([student.landmarks, outliers]),
+        weights=np.pad(student.weights, ((0, len(outliers)), (0, 0))),
+        reach=reach,
+    )

@@ -1,0 +1,90 @@
+"""What a saved model holds, and its file."""
+
+import zipfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from sslcli.errors import SslError, UsageError
+from sslcli.features.matrices import Features
+from sslcli.features.use import ColumnUse
+from sslcli.models.packing import DOCUMENT, pack, unpack
+from sslcli.models.student import Student
+from sslcli.options import ColumnOptions
+from sslcli.tables.atomic import check_writable, write_pieces
+from sslcli.tables.table import Table
+from sslcli.tables.writing import named_format
+
+FORMAT = 1
+
+
+class Encoding(Protocol):
+    @property
+    def uses(self) -> tuple[ColumnUse, ...]: ...
+
+    def apply(self, table: Table) -> Features: ...
+
+
+@dataclass(frozen=True)
+class Head:
+    """The part of a model that fills one label column."""
+
+    column: str
+    classes: tuple[str, ...]
+    class_type: str  # Arrow's name for the label column's type
+    source: str  # the method that the student learned from
+    student: Student
+
+
+@dataclass(frozen=True)
+class Model:
+    encoder: Encoding
+    heads: tuple[Head, ...]
+    options: dict[str, Any]  # the fields of ColumnOptions
+    needs_words: bool  # whether a row with no known word is unfamiliar
+
+    @property
+    def columns(self) -> ColumnOptions:
+        return ColumnOptions(**self.options)
+
+
+def check_model_path(path: Path, *tables: Path | None) -> None:
+    """Refuse, before the work, a name that cannot be written or is that of a table."""
+    # Taken for a bare flag, --save-model would swallow the name of the table and overwrite it.
+    if (
+        path == Path("-")
+        or named_format(path)
+        or any(each and each.resolve() == path.resolve() for each in tables)
+    ):
+        raise UsageError(f"--save-model takes the name of a model file to write, not {path}. Try model.ssl.")
+    check_writable(path)
+    if path.is_file() and path.stat().st_size and not _looks_like_model(path):
+        raise SslError(f"{path} exists and is no model. Give --save-model another name.")
+
+
+def _looks_like_model(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return DOCUMENT in archive.namelist()
+    return False
+
+
+def save_model(model: Model, path: Path) -> None:
+    write_pieces([pack({"format": FORMAT, "model": model})], path)
+
+
+def load_model(path: Path) -> Model:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise SslError(
+            f"Cannot read the model {path}: {error.strerror}. Make one with --save-model."
+        ) from None
+    try:
+        if (found := unpack(data, "format")) != FORMAT:
+            raise SslError(f"{path} is a model of format {found}, and this ssl reads {FORMAT}. Upgrade ssl.")
+        if isinstance(model := unpack(data, "model"), Model):
+            return model
+    except ValueError:
+        pass
+    raise SslError(f"{path} is not a model, or is damaged. Make one with --save-model.")

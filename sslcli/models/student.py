@@ -1,0 +1,79 @@
+"""The function that a saved model computes, whichever method it was distilled from.
+
+scores(x) = sum_j w_j |x - landmark_j| + x V + b, which a power law turns into probabilities. The distance to
+the nearest landmark comes free with that, and tells when a row is unlike any that was seen.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sslcli.arrays import Floats, Mask, chunks
+from sslcli.confidence.weighing import SLIPS
+from sslcli.neighbors.distances import lift_points, lift_queries
+from sslcli.resources import parallel_map
+
+# Added to squared distances, since the root would blow up their rounding error near zero.
+SOFTENING = 1e-5
+# Belief starts to fade at `reach`, and is gone at this many times that.
+UNFAMILIAR = 1.5
+# BLAS rounds by a product's shape and at the edges of its tiles. Every product has this many rows, which all
+# tile sizes divide, so that a row's answer does not depend on the rows around it.
+BLOCK_ROWS = 384
+BLOCKS_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class Student:
+    landmarks: Floats
+    weights: Floats  # landmarks by classes
+    linear: Floats  # features by classes
+    offsets: Floats
+    floor: float
+    power: float
+    reach: float  # nearly every row that was seen lies within this of a landmark
+
+    def apply(self, points: Floats) -> tuple[Floats, Mask]:
+        """Each row's probabilities, and which rows are unfamiliar."""
+        probabilities = np.empty((len(points), len(self.offsets)), np.float32)
+        belief, targets = np.empty(len(points), np.float32), as_targets(self.landmarks)
+
+        def fill(rows: slice) -> None:
+            scores, nearest = self._scores(points[rows], targets)
+            belief[rows] = np.clip((UNFAMILIAR - nearest / self.reach) / (UNFAMILIAR - 1), 0, 1)
+            chances = sharpened(scores, self.floor, self.power) * belief[rows, None]
+            probabilities[rows] = chances + (1 - belief[rows, None]) / len(self.offsets)
+
+        parallel_map(fill, chunks(len(points), BLOCKS_AT_ONCE * BLOCK_ROWS))
+        return probabilities, belief == 0
+
+    def _scores(self, points: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        queries = as_queries(np.pad(points, ((0, -len(points) % BLOCK_ROWS), (0, 0))))
+        scores = np.empty((len(queries), len(self.offsets)), np.float32)
+        nearest = np.empty(len(queries), np.float32)
+        for block in chunks(len(queries), BLOCK_ROWS):
+            apart = distances(queries[block], targets)
+            scores[block] = apart @ self.weights + queries[block, :-2] @ self.linear
+            nearest[block] = apart.min(axis=1)
+        return scores[: len(points)] + self.offsets, nearest[: len(points)]
+
+
+def as_queries(points: Floats) -> Floats:
+    return lift_queries(points, np.zeros(points.shape[1], points.dtype))
+
+
+def as_targets(landmarks: Floats) -> Floats:
+    lifted = lift_points(landmarks, np.zeros(landmarks.shape[1], landmarks.dtype))
+    lifted[:, -1] += SOFTENING
+    return np.ascontiguousarray(lifted.T)
+
+
+def distances(queries: Floats, targets: Floats) -> Floats:
+    squared = queries @ targets
+    return np.sqrt(np.abs(squared, out=squared), out=squared)
+
+
+def sharpened(scores: Floats, floor: float, power: float) -> Floats:
+    """Scores estimate probabilities, but stray outside 0 to 1 and blur boundaries."""
+    powers = (np.maximum(scores, 0) + floor) ** power
+    return powers * ((1 - SLIPS) / powers.sum(axis=1, keepdims=True)) + SLIPS / scores.shape[1]

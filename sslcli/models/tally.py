@@ -1,0 +1,38 @@
+"""What the summary needs to know of any number of labeled rows, in constant memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sslcli.arrays import Ints
+from sslcli.tables.added import PseudoLabels
+
+SOURCES = ("given", "method", "unfamiliar", "low-confidence")
+CONFIDENCE_STEPS = 10_000
+
+
+@dataclass(frozen=True)
+class Tally:
+    sources: Ints  # rows for each of SOURCES
+    given: Ints  # rows for each class
+    labeled: Ints
+    confidence: Ints  # rows without a given label, at each step from 0 to 1
+
+    @classmethod
+    def of(cls, pseudo: PseudoLabels, class_count: int) -> "Tally":
+        is_given, is_labeled = (pseudo.source == SOURCES.index(name) for name in ("given", "method"))
+        steps = np.rint(pseudo.confidence[~is_given] * CONFIDENCE_STEPS).astype(np.int64)
+        return cls(
+            np.bincount(pseudo.source, minlength=len(SOURCES)),
+            np.bincount(pseudo.codes[is_given], minlength=class_count)[:class_count],
+            np.bincount(pseudo.codes[is_labeled], minlength=class_count),
+            np.bincount(steps, minlength=CONFIDENCE_STEPS + 1),
+        )
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(**{name: counts + getattr(other, name) for name, counts in vars(self).items()})
+
+
+def added(total: list[Tally], more: list[Tally]) -> list[Tally]:
+    """Each list has a tally for each label column, or none yet."""
+    return [a + b for a, b in zip(total, more, strict=True)] if total and more else total or more

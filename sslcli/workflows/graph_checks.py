@@ -6,10 +6,9 @@ import numpy as np
 
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.errors import SslError
-from sslcli.graphs.fingerprint import fingerprint
 from sslcli.graphs.storage import GraphInfo
-from sslcli.tables.columns import match_columns
 from sslcli.tables.table import Table
+from sslcli.workflows.staleness import barred_column, changed_cells
 from sslcli.workflows.workspace import Workspace
 
 
@@ -32,32 +31,15 @@ def check_labels(workspace: Workspace, info: GraphInfo, holder: str) -> None:
 
 
 def check_columns(workspace: Workspace, info: GraphInfo, holder: str) -> None:
-    table, options = workspace.table, workspace.options
-    present = [column for column in info.columns if column in table.data.column_names]
-    wanted = match_columns(table, options.features, "--features") if options.features else present
-    barred = {
-        **{column: "left out by --features" for column in present if column not in wanted},
-        **dict.fromkeys(match_columns(table, options.ignore, "--ignore"), "ignored"),
-        **dict.fromkeys(filter(None, [workspace.id_column]), "the --id"),
-        **dict.fromkeys(workspace.label_columns, "the label"),
-    }
-    for column in info.columns:
-        if column in barred:
-            raise SslError(
-                f"The graph in {holder} was built from the column {column!r}, which is now {barred[column]}. "
-                "Run `ssl build-graph` again with the same --label and column options."
-            )
+    if barred := barred_column(workspace, info.columns):
+        raise SslError(
+            f"The graph in {holder} was built from the column {barred}. "
+            "Run `ssl build-graph` again with the same --label and column options."
+        )
 
 
 def check_cells(table: Table, info: GraphInfo, holder: str) -> None:
-    if missing := [column for column in info.covered if column not in table.data.column_names]:
-        fault = f"it has no column {missing[0]!r}"
-    elif table.data.num_rows != info.rows:
-        fault = f"it has {table.data.num_rows:,} rows, and the graph {info.rows:,}"
-    elif fingerprint(table.data, info.covered) != info.fingerprint:
-        fault = "its rows were edited or re-sorted"
-    else:
-        return
-    raise SslError(
-        f"The graph in {holder} no longer fits {table.name}: {fault}. Run `ssl build-graph` again."
-    )
+    if fault := changed_cells(table, info.covered, info.rows, info.fingerprint):
+        raise SslError(
+            f"The graph in {holder} no longer fits {table.name}: {fault}. Run `ssl build-graph` again."
+        )

@@ -220,6 +220,7 @@ def _wanted(workspace: Workspace, method: Method, settings: Mapping[str, Any]) -
     """What a feature graph is made from, short of the table's cells."""
     kinds = {use.name: use.kind for use in workspace.uses if use.kind != "unused"}
     made_with = {**settings, "seed": workspace.seed, "kinds": kinds, "decimal": workspace.table.decimal}
+    made_with |= workspace.embedding_mark
     labels = label_fingerprint(builder_codes(workspace, method)) if method.name in USING_LABELS else None
     return GraphInfo(method.name, made_with, tuple(sorted(workspace.feature_columns)), "", 0, {}, labels)
 

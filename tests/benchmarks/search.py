@@ -118,9 +118,9 @@ def main():
     if not (arguments.fashion_mnist or arguments.manifold):
         parser.error("give --fashion-mnist, --manifold or both")
     if arguments.fashion_mnist:
-        compare(
-            "Fashion-MNIST", fashion_mnist(arguments.fashion_mnist)[0].astype(np.float32), arguments.peers
-        )
+        # The goal here is set against pynndescent, so faiss runs only in its absence.
+        peers = ["pynndescent"] if "pynndescent" in arguments.peers else arguments.peers
+        compare("Fashion-MNIST", fashion_mnist(arguments.fashion_mnist)[0].astype(np.float32), peers)
     if arguments.manifold:
         compare("Manifold", manifold(arguments.manifold)[0], arguments.peers)
 

@@ -64,7 +64,7 @@ def noisy_moons(seed):
 
 
 SUITED = {
-    "mutual-knn": noisy_moons,
+    "mutual-knn": corrupt_subspaces,
     "epsilon": noisy_moons,
     "geodesic": close_spirals,
     "label-guided": corrupt_subspaces,

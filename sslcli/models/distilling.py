@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Floats, Ints, chunks
+from sslcli.arrays import UNLABELED, Floats, Mask, chunks
 from sslcli.features.reduction import sample_rows
 from sslcli.given import Given, one_hot
 from sslcli.models.student import UNFAMILIAR, Student, as_queries, as_targets, distances, sharpened
@@ -19,7 +19,7 @@ from sslcli.neighbors.search import nearest_among
 MOST_ROWS = 20_000
 PROBES = 3000
 LANDMARK_COUNTS = (256, 512, 1024, 2048)
-# Twice the landmarks make `predict` slower, and must add this much expected accuracy.
+# More landmarks make `predict` slower, and must add this much expected accuracy.
 WORTHWHILE_GAIN = 0.002
 RIDGE = 0.02
 REACH_QUANTILE = 0.995
@@ -45,41 +45,41 @@ def distill(points: Floats, probabilities: Floats, given: Given, seed: int) -> t
     points, targets, codes = points[rows], probabilities[rows], given.codes[rows]
     is_given = codes != UNLABELED
     targets[is_given] = one_hot(codes[is_given], given.class_count)
-    truth = targets[: min(PROBES, len(shuffled))].copy()
+    probes = len(rows) if len(rows) <= LANDMARK_COUNTS[0] else min(PROBES, len(shuffled) // 3)
+    truth = targets[:probes].copy()
     # A given label may be a slip, so the method's own view of its row counts as much.
     targets[is_given] = (targets[is_given] + probabilities[rows[is_given]]) / 2
 
-    best = None
+    fits: list[_Fit] = []
     for count in LANDMARK_COUNTS:
-        fit = _fitted(points, targets, truth, _landmarks(points, is_given.nonzero()[0], count))
-        if best is not None and fit.right.mean() < best.right.mean() + WORTHWHILE_GAIN:
+        # Leaving a row out is a fair test if it has shaped no landmark, or if every row is one.
+        start = probes if len(rows) > count else 0
+        fits.append(_fitted(points, targets, truth, _landmarks(points[start:], is_given[start:], count)))
+        enough = max(fit.right.mean() for fit in fits) - WORTHWHILE_GAIN
+        best = next(fit for fit in fits if fit.right.mean() >= enough)
+        has_stalled = any(fit is best for fit in fits[:-2])
+        is_complete = truth.max(axis=1).mean() - WORTHWHILE_GAIN <= best.right.mean()
+        if has_stalled or is_complete or len(rows) <= count:
             break
-        best = fit
-        if (
-            len(fit.student.landmarks) < count
-            or truth.max(axis=1).mean() < fit.right.mean() + WORTHWHILE_GAIN
-        ):
-            break
-    assert best is not None
     floor, power = _sharpening(best)
     student = _with_reach(replace(best.student, floor=floor, power=power), points)
     return student, float(np.mean(best.held_out.argmax(axis=1) == truth.argmax(axis=1)))
 
 
-def _landmarks(points: Floats, labeled: Ints, count: int) -> Floats:
+def _landmarks(points: Floats, is_given: Mask, count: int) -> Floats:
     """Centers grown from distinct rows. Up to half start at given labels, so that no rare class is missed."""
-    starts = np.vstack([points[labeled[: count // 2]], points[: 8 * count]])
+    starts = np.vstack([points[np.flatnonzero(is_given)[: count // 2]], points[: 8 * count]])
     starts = starts[np.sort(np.unique(starts, axis=0, return_index=True)[1])[:count]]
     sample = np.vstack([starts, points[: 20 * count]])
     return refine_centers(sample, starts, np.ones(len(sample)), 2)
 
 
 def _fitted(points: Floats, targets: Floats, truth: Floats, landmarks: Floats) -> _Fit:
-    count, lifted = len(landmarks), as_targets(landmarks.astype(np.float64))
+    count, lifted = len(landmarks), as_targets(landmarks)
 
     def terms(rows: Floats) -> Floats:
         """The kernel's c is the first landmark, whose place goes to the constant term."""
-        apart = distances(as_queries(rows.astype(np.float64)), lifted)
+        apart = distances(as_queries(rows), lifted)
         return np.hstack([np.ones((len(rows), 1)), apart[:, :1] - apart[:, 1:], rows])
 
     between = terms(landmarks)[:, 1:count]

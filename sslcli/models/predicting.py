@@ -59,7 +59,7 @@ def _pseudo_labels(
 ) -> PseudoLabels:
     codes = probabilities.argmax(axis=1)
     # Compared as written, so that no row shows 0.9 and is withheld as below 0.9.
-    confidence = probabilities[np.arange(len(codes)), codes].astype(np.float64).round(4)
+    confidence = probabilities[np.arange(len(codes)), codes].round(4)
     source = np.full(len(codes), SOURCES.index("method"), np.int8)
     for reason, rows in (("low-confidence", confidence < options.min_confidence), ("unfamiliar", unfamiliar)):
         codes[rows], source[rows] = UNLABELED, SOURCES.index(reason)

@@ -10,17 +10,14 @@ import numpy as np
 
 from sslcli.arrays import Floats, Mask, chunks
 from sslcli.confidence.weighing import SLIPS
-from sslcli.neighbors.distances import lift_points, lift_queries
+from sslcli.neighbors.distances import CACHED_VALUES, lift_points, lift_queries
 from sslcli.resources import parallel_map
 
 # Added to squared distances, since the root would blow up their rounding error near zero.
 SOFTENING = 1e-5
 # Belief starts to fade at `reach`, and is gone at this many times that.
 UNFAMILIAR = 1.5
-# BLAS rounds by a product's shape and at the edges of its tiles. Every product has this many rows, which all
-# tile sizes divide, so that a row's answer does not depend on the rows around it.
-BLOCK_ROWS = 384
-BLOCKS_AT_ONCE = 16
+TASK_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -35,8 +32,8 @@ class Student:
 
     def apply(self, points: Floats) -> tuple[Floats, Mask]:
         """Each row's probabilities, and which rows are unfamiliar."""
-        probabilities = np.empty((len(points), len(self.offsets)), np.float32)
-        belief, targets = np.empty(len(points), np.float32), as_targets(self.landmarks)
+        probabilities = np.empty((len(points), len(self.offsets)))
+        belief, targets = np.empty(len(points)), as_targets(self.landmarks)
 
         def fill(rows: slice) -> None:
             scores, nearest = self._scores(points[rows], targets)
@@ -44,33 +41,33 @@ class Student:
             chances = sharpened(scores, self.floor, self.power) * belief[rows, None]
             probabilities[rows] = chances + (1 - belief[rows, None]) / len(self.offsets)
 
-        parallel_map(fill, chunks(len(points), BLOCKS_AT_ONCE * BLOCK_ROWS))
+        parallel_map(fill, chunks(len(points), TASK_ROWS))
         return probabilities, belief == 0
 
     def _scores(self, points: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        queries = as_queries(np.pad(points, ((0, -len(points) % BLOCK_ROWS), (0, 0))))
-        scores = np.empty((len(queries), len(self.offsets)), np.float32)
-        nearest = np.empty(len(queries), np.float32)
-        for block in chunks(len(queries), BLOCK_ROWS):
+        # BLAS rounds a row by its place in the batch. In float64 that stays far below the digits written.
+        queries, weights = as_queries(points), self.weights.astype(np.float64)
+        scores, nearest = queries[:, :-2] @ self.linear + self.offsets, np.empty(len(points))
+        for block in chunks(len(points), max(128, CACHED_VALUES // 2 // len(weights))):
             apart = distances(queries[block], targets)
-            scores[block] = apart @ self.weights + queries[block, :-2] @ self.linear
+            scores[block] += apart @ weights
             nearest[block] = apart.min(axis=1)
-        return scores[: len(points)] + self.offsets, nearest[: len(points)]
+        return scores, nearest
 
 
 def as_queries(points: Floats) -> Floats:
-    return lift_queries(points, np.zeros(points.shape[1], points.dtype))
+    return lift_queries(points, np.zeros(points.shape[1]))
 
 
 def as_targets(landmarks: Floats) -> Floats:
-    lifted = lift_points(landmarks, np.zeros(landmarks.shape[1], landmarks.dtype))
+    lifted = lift_points(landmarks, np.zeros(landmarks.shape[1]))
     lifted[:, -1] += SOFTENING
     return np.ascontiguousarray(lifted.T)
 
 
 def distances(queries: Floats, targets: Floats) -> Floats:
     squared = queries @ targets
-    return np.sqrt(np.abs(squared, out=squared), out=squared)
+    return np.sqrt(squared, out=squared)
 
 
 def sharpened(scores: Floats, floor: float, power: float) -> Floats:

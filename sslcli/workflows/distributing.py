@@ -54,12 +54,9 @@ class Cluster:
         """Each task's result once, as it comes. The task of a worker that dies runs again on another."""
         from distributed import as_completed
 
-        finished, last_worker = as_completed(tasks, with_results=True), time.monotonic()
+        finished, last_worker = as_completed(tasks, self._client.loop), time.monotonic()
         while not finished.is_empty():
-            for task, tallies in finished.next_batch(block=False):
-                if task.status == "cancelled":
-                    raise tallies
-                yield tallies
+            yield from (task.result() for task in finished.next_batch(block=False))
             time.sleep(0.05)
             if self._client.nthreads():
                 last_worker = time.monotonic()

@@ -1,6 +1,7 @@
 """`label --sample`: learn from the given labels and a sample of a table too large to load."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -9,6 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from sslcli.arrays import Floats, Mask
+from sslcli.errors import SslError
+from sslcli.features.identifiers import COUNTER
+from sslcli.features.kinds import infer_columns
 from sslcli.graphs.storage import without_graph
 from sslcli.models.hooks import may_be_marker
 from sslcli.models.model import Model
@@ -57,7 +61,15 @@ def sampled_workspace(batches: Batches, columns: ColumnOptions, seed: int, size:
     sample = _sample(chain([first], rest), marks.labeled, size, seed)
     if marks.misjudged():
         sample = _sample(batches(), marks.labeled, size, seed)
-    return Workspace(sample, columns, seed)
+    workspace = Workspace(sample, columns, seed)
+    if len(sample.data) < sample.origin.rows:
+        # A row counter shows in consecutive rows, and looks like any number in a sample.
+        counters = {}
+        with suppress(SslError):  # the first rows alone may have no usable column
+            uses = infer_columns(start.table, start.options, start.reserved)
+            counters = {use.name: use for use in uses if use.reason == COUNTER}
+        workspace.uses = tuple(counters.get(use.name, use) for use in workspace.uses)
+    return workspace
 
 
 class _Marks:

@@ -100,7 +100,7 @@ def test_a_worker_killed_midway_loses_and_repeats_no_row(cluster, data, shell, t
     shell(f"{line} -o local.parquet")
     command = f"{line} -o out --summary s.json -q --scheduler {cluster.address}"
     with subprocess.Popen(command.split(), cwd=tmp_path) as run:
-        wait_for(lambda: any(tmp_path.glob(".out.*/part-*")))
+        wait_for(lambda: run.poll() is not None or any(tmp_path.glob(".out.*/part-*")))
         # With both stopped, the run is surely unfinished when one dies.
         for worker in cluster.workers:
             os.kill(worker.pid, signal.SIGSTOP)

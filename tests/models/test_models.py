@@ -97,7 +97,7 @@ def test_any_batches_give_the_same_table(tickets):
 def test_given_labels_are_kept(tmp_path):
     frame, truth = two_blobs()
     sslcli.train(frame, save_model=tmp_path / "m", unlabeled="TODO")
-    new = frame[truth == 0].head(6).assign(label=["B", " other ", "TODO", "NA", "", None])
+    new = frame[truth == 0].head(6).assign(label=[" b", " other ", "TODO", "NA", "", None])
     got = sslcli.predict(new, model=tmp_path / "m", probabilities=True)
     assert got.label_pseudo.tolist() == ["b", "other", "a", "a", "a", "a"]
     assert got.label_source.tolist() == ["given"] * 2 + ["supervised"] * 4

@@ -4,6 +4,7 @@ Blending beats picking one, since a few held-out labels cannot tell the best fro
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -31,6 +32,9 @@ Maker = Callable[[], Expert]
 
 # A second search and solve gain a few tenths of a point, which is worth their time only on a small table.
 SECOND_GRAPH_ROWS = 20_000
+# An unbroken chain has a ratio of 4 between its first two rates.
+CLEAR_GAP = 8.0
+PLAIN_CLUSTERS_TRUST = 30.0
 # What each expert bets on, for the summary.
 BETS = {
     "labeled rows alone": ("distance", "wording", "relevance"),
@@ -75,11 +79,23 @@ def _on_graph(task: Task) -> list[Expert]:
     ]
     experts = [interpolation_expert("interpolation", task, laplacian, heat, 0.6)]
     if heat:
-        makers.append(partial(poisson_expert, task, heat))
+        experts.append(poisson_expert(task, heat))
+    if _clusters_are_classes(task, laplacian, experts[0]):
+        experts = [replace(expert, trust=PLAIN_CLUSTERS_TRUST) for expert in experts]
     if task.size <= SECOND_GRAPH_ROWS:
         second = Laplacian(build_graph(whitened, knn.build, {}, seed=task.seed).weights)
         experts.append(interpolation_expert("whitened graph", task, second, heat_of(task, second)))
     return experts + _made(makers)
+
+
+def _clusters_are_classes(task: Task, laplacian: Laplacian, interpolation: Expert) -> bool:
+    """The graph falls into just as many parts as there are classes, and no held-out label objects."""
+    classes = task.given.class_count
+    rates = np.concatenate([np.zeros(laplacian.components.max() + 1), laplacian.slowest_rates])
+    has_gap = len(rates) > classes and rates[classes] > CLEAR_GAP * rates[classes - 1]
+    return bool(
+        has_gap and (interpolation.held_out.argmax(axis=1) == task.given.codes[task.folds.rows]).all()
+    )
 
 
 def _made(makers: Sequence[Maker]) -> list[Expert]:

@@ -62,7 +62,7 @@ def linked_experts(task: Task) -> list[Expert]:
 
 
 def diffusion(links: csr_array) -> Diffuse:
-    """Iterate Z = (1 - restart) S Z + restart X, with S the links and self-links, normalized on both sides."""
+    """Iterate Z = (1 - restart) S Z + restart X, with S the normalized links and self-links."""
     looped = links / (links.data.mean() if links.nnz else 1) + eye_array(links.shape[0])
     scale = diags_array(looped.sum(axis=1) ** -0.5)
     walk = (scale @ looped @ scale).tocsr().astype(np.float32)

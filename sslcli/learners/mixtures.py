@@ -1,7 +1,7 @@
 """Mixtures with a component for each class, fitted by expectation-maximization.
 
-The objective is sum_labeled w log(pi_y p(x | y)) + sum_unlabeled log sum_c pi_c p(x | c), plus the log prior of
-the family. It never falls from one step to the next.
+The objective is sum_labeled w log(pi_y p(x | y)) + sum_unlabeled log sum_c pi_c p(x | c), plus the log prior
+of the family. It never falls from one step to the next.
 """
 
 from dataclasses import dataclass
@@ -72,7 +72,7 @@ class QuadraticMixture:
 
 
 class Gaussians:
-    """`prior` is added to the diagonal of each scatter matrix, and `prior_rows` to the count it is divided by."""
+    """`prior` is added to each scatter matrix's diagonal, and `prior_rows` to the count that divides it."""
 
     def __init__(self, points: Floats, covariance: str, prior: float, prior_rows: float = 0.0) -> None:
         self.points, self._covariance, self._prior, self._prior_rows = points, covariance, prior, prior_rows

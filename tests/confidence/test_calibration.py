@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import logsumexp, softmax
+from scipy.stats import binomtest, dirichlet_multinomial
+
+from sslcli.confidence import weighing
+from sslcli.confidence.calibration import cross_fitted, fit_calibration
+from sslcli.confidence.expert import Expert
+from sslcli.confidence.folds import make_folds
+from sslcli.confidence.intervals import wilson_interval
+from sslcli.given import Given, estimate_shares
+from tests.support import hide
+
+
+def gaussian_scores(rng, truth, classes, gap):
+    """Scores whose true posterior is softmax(gap * scores + log shares)."""
+    return (rng.standard_normal((len(truth), classes)) + gap * np.eye(classes)[truth]).astype(np.float32)
+
+
+def calibrated(all_scores, given):
+    folds = make_folds(given, 0)
+    experts = [Expert(str(at), each.__getitem__, each[folds.rows]) for at, each in enumerate(all_scores)]
+    calibration = fit_calibration(experts, given, folds, np.flatnonzero(given.codes < 0))
+    return (
+        calibration,
+        calibration.probabilities(all_scores),
+        cross_fitted(calibration, experts, given, folds),
+    )
+
+
+def first_labeled(truth, count):
+    return Given(np.where(np.arange(len(truth)) < count, truth, -1), truth.max() + 1)
+
+
+def test_weights_are_the_optimum_that_a_general_minimizer_finds():
+    rng = np.random.default_rng(0)
+    truth, trust, shares = rng.integers(3, size=80), np.array([1.0, 3.0]), np.array([0.2, 0.3, 0.5])
+    terms, importance = (
+        np.array([gaussian_scores(rng, truth, 3, gap) for gap in (2, 0.5)]),
+        rng.uniform(0.5, 2, 80),
+    )
+
+    def loss(parameters):
+        logits = np.tensordot(np.exp(parameters[:2]), terms, 1) + parameters[2:]
+        chance = np.exp(logits[np.arange(80), truth] - logsumexp(logits, axis=1))
+        gaps = parameters[:2] - np.log(trust / trust.sum()) - weighing.STRENGTH
+        prior = (gaps.mean() / weighing.STRENGTH_SPREAD) ** 2 + np.sum(
+            (gaps - gaps.mean()) ** 2
+        ) / weighing.OWN_SPREAD**2
+        prior += np.sum((parameters[2:] - np.log(shares)) ** 2) / 0.5**2
+        return prior / 2 - importance @ np.log(chance * (1 - weighing.SLIPS) + weighing.SLIPS / 3)
+
+    found = weighing.weigh(terms, truth, importance, trust, shares, 0.5)
+    assert loss(np.r_[np.log(found.weights), found.offsets]) == pytest.approx(
+        minimize(loss, np.zeros(5)).fun, abs=0.01
+    )
+
+
+def test_plenty_of_labels_recover_the_true_posterior_and_ignore_a_useless_expert():
+    rng, shares = np.random.default_rng(1), np.array([0.6, 0.3, 0.1])
+    truth = rng.choice(3, 6000, p=shares)
+    useful, useless = gaussian_scores(rng, truth, 3, 1.5), gaussian_scores(rng, truth, 3, 0)
+    calibration, chances, _ = calibrated([40 * useful, useless], first_labeled(truth, 2000))
+    assert np.abs(chances - softmax(1.5 * useful + np.log(shares), axis=1)).mean() < 0.02
+    assert calibration.weights[1] < 0.1 * calibration.weights[0]
+
+
+def test_few_labels_give_less_confidence_than_many():
+    rng = np.random.default_rng(2)
+    truth = np.arange(2000) % 2
+    scores = gaussian_scores(rng, truth, 2, 6)
+    few, many = (
+        calibrated([scores], first_labeled(truth, count))[1].max(axis=1).mean() for count in (4, 200)
+    )
+    assert few < 0.95 < 0.98 < many
+
+
+def test_choosing_among_many_useless_experts_does_not_flatter_the_estimate():
+    hits = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        truth = rng.integers(2, size=300)
+        given = first_labeled(truth, 30)
+        held_out = calibrated([gaussian_scores(rng, truth, 2, 0) for _ in range(12)], given)[2]
+        hits.append(np.mean(held_out.argmax(axis=1) == truth[make_folds(given, 0).rows]))
+    assert np.mean(hits) < 0.57
+
+
+def test_equal_numbers_of_labels_do_not_make_the_classes_equal():
+    rng = np.random.default_rng(3)
+    truth = rng.choice(2, 4000, p=[0.9, 0.1])
+    scores = gaussian_scores(rng, truth, 2, 2.5)
+    chances = calibrated([scores - scores.mean(axis=0)], Given(hide(truth, 40), 2))[1]
+    assert chances[:, 1].mean() == pytest.approx(0.1, abs=0.04)
+
+
+def test_known_shares_are_met_even_when_the_scores_say_little():
+    rng, shares = np.random.default_rng(4), np.array([0.85, 0.15])
+    truth = rng.choice(2, 3000, p=shares)
+    chances = calibrated([gaussian_scores(rng, truth, 2, 0.5)], Given(hide(truth, 10), 2, shares))[1]
+    assert chances.mean(axis=0) == pytest.approx(shares, abs=0.02)
+
+
+@pytest.mark.parametrize("counts", [[3, 1], [18, 2], [4, 2, 3, 5, 1, 3], [90, 5, 5]])
+def test_shares_match_scipys_dirichlet_multinomial(counts):
+    counts, strengths = np.array(counts), 2.0 ** np.arange(-1, 7)
+    belief = np.array(
+        [dirichlet_multinomial.pmf(counts, np.full(len(counts), a), counts.sum()) for a in strengths]
+    )
+    means = np.array([(counts + a) / (counts + a).sum() for a in strengths])
+    assert estimate_shares(counts) == pytest.approx(belief @ means / belief.sum())
+
+
+@pytest.mark.parametrize(("right", "total"), [(0, 5), (7, 10), (30, 30), (912, 1000)])
+def test_the_interval_matches_scipys(right, total):
+    assert wilson_interval(right, total) == pytest.approx(
+        tuple(binomtest(right, total).proportion_ci(method="wilson"))
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_every_fold_leaves_each_class_a_label(seed):
+    codes = np.random.default_rng(seed).integers(-20, 12, 60).clip(-1)
+    given = Given(codes, 12)
+    folds = make_folds(given, seed)
+    assert set(folds.rows) == {row for row in given.rows if given.counts[codes[row]] > 1}
+    for members in folds.members():
+        assert set(given.without(folds.rows[members]).classes) == set(given.classes)

@@ -53,6 +53,11 @@ def class_key(text: str, case_sensitive: bool) -> str:
     return text if case_sensitive or len(text) == 1 else text.casefold()
 
 
+def may_be_marker(key: str) -> bool:
+    """Whether people also write this class key to mean "no label"."""
+    return key.casefold() in _MARKERS or key == "-1"
+
+
 def distinct_cells(column: pa.ChunkedArray) -> tuple[list[str], Ints]:
     """A column's different cells as text, in order of first appearance, and which one each row has."""
     encoded = as_text(column).fill_null("").dictionary_encode()
@@ -161,7 +166,7 @@ def _remove_markers(
     has_blanks = groups.pop("", None) is not None
     given = dict.fromkeys(class_key(marker, options.case_sensitive) for marker in options.unlabeled)
     notes = [drop(key) for key in given if key in groups]
-    doubtful = [key for key in groups if key.casefold() in _MARKERS or key == "-1"]
+    doubtful = [key for key in groups if may_be_marker(key)]
     if "" in given:
         return notes
     if has_blanks or notes:

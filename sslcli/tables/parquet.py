@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -34,8 +34,9 @@ _PROBE_ROWS = 256
 
 def read_parquet(path: Path, name: str, rows: int | None) -> Iterator[Table]:
     """A file or a folder, about `rows` rows at a time, or in as few pieces as can be for None."""
-    pieces = _read_folder(path, rows) if path.is_dir() else _read_file(path, name, rows)
-    return (_as_table(data, name, piped=False) for data in pieces)
+    if path.is_dir():
+        return (piece for part in folder_parts(path) for piece in part.pieces(name, rows))
+    return (_as_table(data, name, piped=False) for data in _read_file(path, name, rows))
 
 
 def read_piped_parquet(blocks: Iterable[bytes], name: str, rows: int | None) -> Iterator[Table]:
@@ -103,7 +104,20 @@ def _least_bytes(reader: pq.ParquetFile) -> int:
     return max(reader.metadata.num_rows * row_bytes, sum(group.total_byte_size for group in groups))
 
 
-def _read_folder(folder: Path, rows: int | None) -> Iterator[pa.Table]:
+@dataclass(frozen=True)
+class Part:
+    """One file of a folder, which can be read without the others."""
+
+    path: Path
+    keys: dict[str, pa.Scalar]  # the columns that its folders' names stand for
+    shape: pa.Table  # the whole folder's columns, with no rows
+
+    def pieces(self, name: str, rows: int | None) -> Iterator[Table]:
+        for data in _read_file(self.path, str(self.path), rows):
+            yield _as_table(_joined([self.shape, _with_keys(data, self.keys)], name), name, piped=False)
+
+
+def folder_parts(folder: Path) -> list[Part]:
     """The parts in the order of their numbers. Folders named `key=value` become columns."""
     parts = [
         path.relative_to(folder)
@@ -117,30 +131,31 @@ def _read_folder(folder: Path, rows: int | None) -> Iterator[pa.Table]:
     keys = [_partition_keys(part) for part in parts]
     spelled = {key for found in keys for key, value in found.items() if not _is_integer(value)}
 
-    def with_keys(data: pa.Table, found: dict[str, str]) -> pa.Table:
-        for key, value in found.items():
-            if key not in data.column_names:
-                cell = pa.scalar(None if value == _HIVE_NULL else value, pa.string())
-                cell = cell if key in spelled else cell.cast(pa.int64())
-                data = data.append_column(key, pa.repeat(cell, len(data)))
-        return data
+    def typed(key: str, value: str) -> pa.Scalar:
+        cell = pa.scalar(None if value == _HIVE_NULL else value, pa.string())
+        return cell if key in spelled else cell.cast(pa.int64())
 
-    def joined(tables: list[pa.Table]) -> pa.Table:
-        try:
-            return pa.concat_tables(tables, promote_options="permissive")
-        except pa.ArrowException as error:
-            raise SslError(
-                f"The files in {folder} do not form one table ({error}). Name one of them."
-            ) from None
-
+    cells = [{key: typed(key, value) for key, value in found.items()} for found in keys]
     shapes = []
-    for part, found in zip(parts, keys, strict=True):
+    for part, found in zip(parts, cells, strict=True):
         with _opened(folder / part, str(folder / part)) as reader:
-            shapes.append(with_keys(reader.schema_arrow.empty_table(), found))
-    shape = joined(shapes).schema.empty_table()
-    for part, found in zip(parts, keys, strict=True):
-        for data in _read_file(folder / part, str(folder / part), rows):
-            yield joined([shape, with_keys(data, found)])
+            shapes.append(_with_keys(reader.schema_arrow.empty_table(), found))
+    shape = _joined(shapes, str(folder)).schema.empty_table()
+    return [Part(folder / part, found, shape) for part, found in zip(parts, cells, strict=True)]
+
+
+def _with_keys(data: pa.Table, keys: dict[str, pa.Scalar]) -> pa.Table:
+    for key, cell in keys.items():
+        if key not in data.column_names:
+            data = data.append_column(key, pa.repeat(cell, len(data)))
+    return data
+
+
+def _joined(tables: list[pa.Table], folder: str) -> pa.Table:
+    try:
+        return pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise SslError(f"The files in {folder} do not form one table ({error}). Name one of them.") from None
 
 
 def _partition_keys(part: Path) -> dict[str, str]:

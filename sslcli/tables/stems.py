@@ -4,7 +4,15 @@ from sslcli.errors import SslError, UsageError
 from sslcli.options import ColumnOptions
 from sslcli.tables.table import Table
 
-_FIXED_NAMES = ("ssl_cluster", "ssl_key", "ssl_neighbors", "ssl_weights", "ssl_links", "ssl_embedding")
+_FIXED_NAMES = (
+    "ssl_cluster",
+    "ssl_key",
+    "ssl_neighbors",
+    "ssl_weights",
+    "ssl_links",
+    "ssl_embedding",
+    "ssl_distance",
+)
 _ALWAYS = ("pseudo", "confidence", "source")
 _SOMETIMES = ("round", "suggested")
 

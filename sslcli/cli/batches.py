@@ -133,14 +133,6 @@ def one_of(flag: str, value: str, choices: tuple[str, ...]) -> str:
     return value
 
 
-def refuse_rewriting(source: Source, way_out: str) -> None:
-    """A table that is filled in place is read again in the next round, with the same options."""
-    encoding = (source.reading.encoding or "utf-8").lower().replace("_", "-")
-    change = "gain a header row" if source.reading.no_header else "become UTF-8"
-    if source.reading.no_header or encoding not in ("utf-8", "utf8", "utf-8-sig"):
-        raise UsageError(f"{source.table} would {change}, and these options would then misread it. {way_out}")
-
-
 def configuration_lines(summary: dict[str, Any]) -> list[str]:
     if summary["format"] != "label-studio":
         return []

@@ -66,7 +66,7 @@ def _pieces(source: Source, options: ReadOptions, rows: int | None) -> Iterator[
         raise UsageError(f"--decimal takes '.' or ','; got {options.decimal!r}.")
     count = 0
     for piece in _parsed(source, options, rows):
-        origin = piece.origin
+        origin = replace(piece.origin, left_out=(*piece.origin.left_out, *_unwritten_ways(options)))
         if origin.left_out and not origin.digest:
             origin = replace(origin, digest=source.digest.hexdigest())
         if rows and origin.positions is None:
@@ -74,6 +74,14 @@ def _pieces(source: Source, options: ReadOptions, rows: int | None) -> Iterator[
         count += piece.data.num_rows
         recipe = replace(piece.recipe, decimal=options.decimal or piece.recipe.decimal)
         yield replace(piece, recipe=recipe, origin=replace(origin, path=source.path, rows=count))
+
+
+def _unwritten_ways(options: ReadOptions) -> Iterator[str]:
+    """Output is UTF-8 with a header, which these same options would misread on the next run."""
+    if re.sub("[-_]", "", options.encoding or "utf8").lower() not in ("utf8", "utf8sig"):
+        yield f"its {options.encoding} encoding"
+    if options.no_header:
+        yield "its form without a header"
 
 
 def _parsed(source: Source, options: ReadOptions, rows: int | None) -> Iterator[Table]:

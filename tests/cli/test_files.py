@@ -82,3 +82,11 @@ def test_the_output_is_saved_as_the_input_was():
     lines = ssl("propagate", input=saved).split(b"\r\n")
     assert [line.rsplit(b";", 3)[0] for line in lines] == saved.split(b"\r\n")
     assert b"." not in b"".join(line.rsplit(b";", 2)[1] for line in lines[:-1])
+
+
+def test_a_file_in_another_encoding_is_not_relabeled_in_place(tmp_path):
+    path = tmp_path / "tickets.csv"
+    path.write_bytes(content := as_csv(tickets()).replace("North", "Côte").encode("cp1252"))
+    refusal = ssl("propagate", str(path), "--encoding", "cp1252", "-o", str(path), status=1)
+    assert "would lose its cp1252 encoding" in refusal
+    assert path.read_bytes() == content

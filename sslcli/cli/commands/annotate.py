@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from sslcli.cli.batches import STRATEGIES, Budget, Classes, Strategy, one_of, refuse_rewriting
+from sslcli.cli.batches import STRATEGIES, Budget, Classes, Strategy, one_of
 from sslcli.cli.groups import grouped
 from sslcli.cli.options import GraphFile, RunOptions, SourceOptions
 from sslcli.cli.summaries import Summary, note_lines
@@ -31,7 +31,6 @@ def annotate(
     one_of("strategy", strategy, STRATEGIES)
     if source.is_stdin:
         raise UsageError("annotate writes into TABLE, so name a file. For a pipe, use `ssl select`.")
-    refuse_rewriting(source, "Save it as UTF-8 with a header row first.")
     if os.name != "posix" or not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise UsageError("annotate needs a Unix terminal. Without one, use `ssl select` and `ssl merge`.")
     with run.running():

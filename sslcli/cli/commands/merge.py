@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from sslcli.cli.batches import AnswerOptions, NewClasses, one_of, refuse_rewriting
+from sslcli.cli.batches import AnswerOptions, NewClasses, one_of
 from sslcli.cli.groups import grouped
 from sslcli.cli.method_options import completing
 from sslcli.cli.options import DestinationOptions, RunOptions, SourceOptions, option
@@ -48,8 +48,6 @@ def merge(
         answers.refuse_as_output(files, output)
         destination.check(desk.table)
         in_place = bool(output and path and output.exists() and output.samefile(path))
-        if in_place:
-            refuse_rewriting(source, "Give -o another name, and work on that file.")
         rules = MergeRules(tuple(new_class or ()), on_conflict, skip_unknown)
         result = merge_answers(desk, files, rules, in_place)
         destination.write(result.table)

@@ -1,16 +1,32 @@
 """Semi-supervised labeling of tables."""
 
-from sslcli.api import build_graph, cluster, evaluate, inspect, label, predict, propagate, self_train, train
+from sslcli.api import (
+    build_graph,
+    check,
+    cluster,
+    evaluate,
+    html_report,
+    inspect,
+    label,
+    plan,
+    predict,
+    propagate,
+    self_train,
+    train,
+)
 from sslcli.errors import SslError, UsageError
 
 __all__ = [
     "SslError",
     "UsageError",
     "build_graph",
+    "check",
     "cluster",
     "evaluate",
+    "html_report",
     "inspect",
     "label",
+    "plan",
     "predict",
     "propagate",
     "self_train",

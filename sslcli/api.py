@@ -101,6 +101,39 @@ def inspect(frame: DataFrame, **options: Any) -> dict[str, Any]:
     return inspect_table(Call("inspect", options).only_workspace(frame, needs_label=False))
 
 
+def check(frame: DataFrame, **options: Any) -> DataFrame:
+    """The rows whose given label looks wrong, worst first, under their own index."""
+    from sslcli.budget import MIN_DOUBT
+    from sslcli.workflows.calls import Call, frame_of
+    from sslcli.workflows.checking import check_labels, desk_of
+    from sslcli.workflows.result import Result
+
+    call = Call("check", options)
+    min_doubt = call.take("min_doubt", MIN_DOUBT)
+    batch, rows, summary = check_labels(desk_of(call.only_workspace(frame)), min_doubt)
+    suspects = frame_of(Result(batch.table, summary))
+    suspects.index = frame.index[rows]
+    return suspects
+
+
+def plan(frame: DataFrame, *, budget: int | None = None, **options: Any) -> dict[str, Any]:
+    """What more labels should buy; for a fully labeled frame, a replay of selected and random labels."""
+    from sslcli.workflows.calls import Call
+    from sslcli.workflows.planning import plan_table
+
+    call = Call("plan", options | {"budget": budget})
+    budget = call.take("budget")
+    return plan_table(call.only_workspace(frame), budget)
+
+
+def html_report(frame: DataFrame, **options: Any) -> str:
+    """The page that `ssl report` writes."""
+    from sslcli.workflows.calls import Call
+    from sslcli.workflows.reporting import report_page
+
+    return report_page(Call("html_report", options).only_workspace(frame, needs_label=False))[0]
+
+
 def _labeled(command: str, frame: DataFrame, method: str | None, options: dict[str, Any]) -> DataFrame:
     from sslcli.workflows.calls import Call, frame_of
     from sslcli.workflows.labeling import label_table

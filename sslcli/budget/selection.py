@@ -1,15 +1,31 @@
 """Which rows are most worth labeling next."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import diags_array, eye_array
 
-from sslcli.arrays import UNLABELED, Floats, Ints, Mask
-from sslcli.learners.inference import Inference
+from sslcli.arrays import UNLABELED, Floats, Ints, Mask, chunks
+from sslcli.budget.variance import covariance_of, greedy_picks
+from sslcli.learners.blend import learn
+from sslcli.learners.far_groups import far_groups
 from sslcli.learners.task import Task
+from sslcli.learners.views import unit_size, whitened_view
 from sslcli.neighbors.duplicates import distinct_rows
-from sslcli.neighbors.kmeans import assign, fit_centers
-from sslcli.registry import find_method, methods_of
+from sslcli.progress import step
+from sslcli.propagation.spectrum import smoothest_vectors
+
+DOUBT_POWER = 2
+# The covariance is dense, so it is formed for a sample: some rows to pick from, and some that have labels.
+POOL_ROWS = 1500
+POOL_ROWS_PER_PICK = 8
+MOST_KNOWN = 1000
+MOST_PICKS_PER_POOL = 300
+LINK_VECTORS = 24
+# A far group is asked about once it has this part of the rows that a label stands for on average.
+FAR_GROUP_SIZE = 0.25
+FAR_GROUP_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -25,21 +41,22 @@ def select_rows(task: Task, budget: int, strategy: str = "auto", barred: Mask | 
 
     `strategy` is auto, cover, margin or random. The task may have no label, or labels of one class.
     """
-    candidates = _candidates(task, barred)
+    candidates, copies = _candidates(task, barred)
     budget = min(budget, len(candidates))
-    inference = _infer(task) if budget and task.given.class_count > 1 and strategy != "random" else None
+    inference = learn(task) if budget and task.given.class_count > 1 and strategy != "random" else None
     if inference is None and strategy != "random":
         strategy = "cover"
-    if strategy == "random" or not budget:
+    doubt = np.ones(len(candidates))
+    if inference is not None and strategy != "cover":
+        best_two = np.partition(inference.probabilities[candidates], -2, axis=1)[:, -2:]
+        doubt -= best_two[:, 1] - best_two[:, 0]
+
+    if strategy == "random" or budget < 1 or len(candidates) == 1:
         rows = np.random.default_rng(task.seed).permutation(candidates)[:budget]
-    elif inference is None or strategy == "cover":
-        rows = _cover(task, candidates, budget)
     elif strategy == "margin":
-        rows = candidates[np.argsort(_margins(inference)[candidates], kind="stable")[:budget]]
+        rows = candidates[np.argsort(-doubt, kind="stable")[:budget]]
     else:
-        doubt = (1 - _margins(inference)[candidates]) ** 3 + 1e-9
-        points = _smoothed(task)[candidates]
-        rows = _filled_up(task, candidates[_typical(points, doubt, budget, task.seed)], candidates, budget)
+        rows = _most_telling(task, candidates, copies * (doubt**DOUBT_POWER + 1e-9), budget)
     if inference is None:
         return Selection(rows, np.full(len(rows), UNLABELED), np.zeros(len(rows)), strategy)
     guesses = inference.guesses()
@@ -47,57 +64,91 @@ def select_rows(task: Task, budget: int, strategy: str = "auto", barred: Mask | 
     return Selection(rows, suggested, np.where(suggested == UNLABELED, 0, guesses.confidence[rows]), strategy)
 
 
-def _candidates(task: Task, barred: Mask | None) -> Ints:
-    first, inverse = distinct_rows(task.features.dense)
+def _candidates(task: Task, barred: Mask | None) -> tuple[Ints, Ints]:
+    """The first of each set of copies that is still open, and how many rows it stands for."""
+    if task.links is None:
+        first, inverse = distinct_rows(task.features.dense)
+    else:
+        first = inverse = np.arange(task.size)  # rows with the same cells still differ in their links
     spent = task.given.codes != UNLABELED
     if barred is not None:
         spent = spent | barred
-    return np.delete(first, inverse[spent])
+    return np.delete(first, inverse[spent]), np.delete(np.bincount(inverse), inverse[spent])
 
 
-def _infer(task: Task) -> Inference:
-    return find_method("label" if methods_of("label") else "propagate", None).load()(task)
+def _most_telling(task: Task, candidates: Ints, worth: Floats, budget: int) -> Ints:
+    """`worth` is what it counts to get each candidate's class right."""
+    rng, views = np.random.default_rng(task.seed), _views(task)
+    known, is_open = task.given.rows, np.ones(len(candidates), bool)
+    groups = _far_candidates(task, candidates, budget, rng)
+    with step("Choosing rows", budget) as advance:
+        for part in chunks(budget, MOST_PICKS_PER_POOL):
+            count = part.stop - part.start
+            due, groups = groups[:count], groups[count:]
+            size = max(POOL_ROWS, POOL_ROWS_PER_PICK * count)
+            drawn, weights = _draw_pool(np.where(is_open, worth, 0), size, due, rng)
+            anchors = rng.permutation(known)[:MOST_KNOWN]
+            pool = np.concatenate([candidates[drawn], anchors])
+            picks = greedy_picks(
+                _covariance(task, views, pool),
+                np.arange(len(drawn), len(pool)),
+                np.pad(weights, (0, len(anchors))),
+                np.arange(len(pool)) < len(drawn),
+                count,
+                [np.isin(pool, candidates[group]) for group in due],
+            )
+            known, is_open[drawn[picks]] = np.concatenate([known, pool[picks]]), False
+            advance(count)
+    return known[-budget:]
 
 
-def _margins(inference: Inference) -> Floats:
-    best_two = np.partition(inference.probabilities, -2, axis=1)[:, -2:]
-    return best_two[:, 1] - best_two[:, 0]
+def _far_candidates(task: Task, candidates: Ints, budget: int, rng: np.random.Generator) -> list[Ints]:
+    """For each large group that no label is near, the positions of some of its candidates."""
+    if not len(task.given.rows):
+        return []
+    least = FAR_GROUP_SIZE * task.size / (len(task.given.rows) + budget)
+    large = [group for group in far_groups(task) if len(group) >= least]
+    members = (np.flatnonzero(np.isin(candidates, group)) for group in large)
+    return [rng.permutation(each)[:FAR_GROUP_ROWS] for each in members if len(each)]
 
 
-def _smoothed(task: Task) -> Floats:
-    """Each row moved toward its neighbors, twice."""
-    points, graph = task.features.dense, task.laplacian
-    for _ in range(2):
-        points = (points + graph.weights @ points) / (1 + graph.degrees[:, None])
-    return points.astype(np.float32)
+def _draw_pool(
+    worth: Floats, size: int, groups: Sequence[Ints], rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """A priority sample (Duffield et al. 2007) that holds `groups`, and the worth that each of it stands for.
+
+    Half of it is drawn evenly, since a boundary cannot be seen without the rows on both its sides.
+    """
+    if np.count_nonzero(worth) <= size:
+        return np.flatnonzero(worth), worth[worth > 0]
+    appeal = worth + worth[worth > 0].mean() * (worth > 0)
+    priorities = appeal / (1 - rng.random(len(worth)))
+    order = np.argpartition(-priorities, size)
+    drawn = np.unique(np.concatenate([order[:size], *groups]))
+    return drawn, worth[drawn] * np.maximum(1, priorities[order[size]] / appeal[drawn])
 
 
-def _cover(task: Task, candidates: Ints, budget: int) -> Ints:
-    """A typical row of each of the largest clusters that hold no label."""
-    points = _smoothed(task)
-    centers = fit_centers(points, budget + len(task.given.rows), task.seed)
-    cluster = assign(points, centers)
-    sizes = np.bincount(cluster, minlength=len(centers))
-    sizes[cluster[task.given.rows]] = 0
-    typical = candidates[_nearest_members(points[candidates], centers, cluster[candidates])]
-    rows = typical[np.argsort(-sizes[cluster[typical]], kind="stable")[:budget]]
-    return _filled_up(task, rows, candidates, budget)
+def _views(task: Task) -> list[Floats]:
+    if not task.has_features():
+        return [unit_size(smoothest_vectors(task.laplacian, LINK_VECTORS, task.seed))]
+    points = task.features.dense
+    return (
+        [points]
+        if task.links is not None
+        else [points, whitened_view(points, task.laplacian.weights, task.seed)]
+    )
 
 
-def _typical(points: Floats, weights: Floats, count: int, seed: int) -> Ints:
-    """The position of the row nearest each weighted center, heaviest cluster first."""
-    centers = fit_centers(points, count, seed, weights)
-    cluster = assign(points, centers)
-    nearest = _nearest_members(points, centers, cluster)
-    return nearest[np.argsort(-np.bincount(cluster, weights)[cluster[nearest]], kind="stable")]
-
-
-def _nearest_members(points: Floats, centers: Floats, cluster: Ints) -> Ints:
-    order = np.argsort(np.square(points - centers[cluster]).sum(axis=1), kind="stable")
-    return order[np.unique(cluster[order], return_index=True)[1]]
-
-
-def _filled_up(task: Task, rows: Ints, candidates: Ints, budget: int) -> Ints:
-    """Smoothing can leave fewer clusters than were asked for."""
-    rest = np.random.default_rng(task.seed).permutation(np.setdiff1d(candidates, rows))
-    return np.concatenate([rows, rest[: budget - len(rows)]])
+def _covariance(task: Task, views: Sequence[Floats], pool: Ints) -> Floats:
+    graph = task.laplacian
+    walk = (
+        (diags_array(1 / (graph.degrees + 1)) @ (graph.weights + eye_array(task.size)))
+        .tocsr()
+        .astype(np.float32)
+    )
+    near = walk[pool]
+    rows = np.unique(near.indices)
+    # Moving each row toward its neighbors, twice, brings in what the rows outside the pool know.
+    smoothed = unit_size(near[:, rows] @ (walk[rows] @ views[0]))
+    linked = [view[pool] for view in views] if task.links is None else [smoothed]
+    return covariance_of(linked, smoothed, task.seed)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Floats, Ints, Mask
+from sslcli.arrays import UNLABELED, Floats, Ints
+from sslcli.confidence.accuracy import UNFAIR_DISCOUNT, expected_accuracy, is_fair_sample
 from sslcli.confidence.intervals import wilson_interval
 from sslcli.learners.inference import Inference
 from sslcli.learners.task import Task
@@ -15,6 +16,11 @@ from sslcli.tables.labels import Labels
 CONFIDENCE_BANDS = (0.0, 0.5, 0.7, 0.9, 1.0)
 WEAK_RECALL = 0.6
 MOST_NAMED = 8
+UNFAIR_NOTE = (
+    "The labeled rows are unlike the others, as after `ssl select`, so the estimated accuracy rests on the "
+    "confidence. Held out, they score {:.0%}; the recalls and other held-out scores describe them, "
+    "not the table. `ssl audit` draws a fair sample."
+)
 
 
 def summarize(labels: Labels, task: Task, inference: Inference, pseudo: PseudoLabels) -> dict[str, Any]:
@@ -26,6 +32,8 @@ def summarize(labels: Labels, task: Task, inference: Inference, pseudo: PseudoLa
     filled_counts = np.bincount(pseudo.codes[filled], minlength=class_count)
     tested, found = np.bincount(truth, minlength=class_count), np.bincount(truth, right, class_count)
     sources = np.bincount(pseudo.source, minlength=len(pseudo.source_names))
+    accuracy = estimate(inference.held_out, truth, pseudo.confidence[open_rows])
+    is_fair = accuracy is None or accuracy["fair_sample"]
     return {
         "column": labels.column,
         "given": len(task.given.rows),
@@ -45,23 +53,27 @@ def summarize(labels: Labels, task: Task, inference: Inference, pseudo: PseudoLa
             for code, name in enumerate(labels.names)
         ],
         "confidence": _spread(pseudo.confidence[open_rows]),
-        "accuracy": estimate(right),
+        "accuracy": accuracy,
         "details": inference.details,
         "notes": [
             *labels.notes,
             *inference.notes,
+            *([] if is_fair else [UNFAIR_NOTE.format(right.mean())]),
             *_weak_classes(labels.names, tested, found, filled_counts),
         ],
     }
 
 
-def estimate(right: Mask) -> dict[str, Any] | None:
-    """Accuracy on held-out given labels, with its 95% interval."""
-    if not len(right):
+def estimate(held_out: Floats, truth: Ints, confidence: Floats) -> dict[str, Any] | None:
+    """Accuracy on held-out given labels, with its 95% interval. `confidence` is the unlabeled rows'."""
+    if not len(truth):
         return None
-    low, high = wilson_interval(int(right.sum()), len(right))
-    figures = {"estimate": float(right.mean()), "low": low, "high": high}
-    return {name: round(value, 4) for name, value in figures.items()} | {"held_out": len(right)}
+    accuracy, tested = float(np.mean(held_out.argmax(axis=1) == truth)), float(len(truth))
+    if not (is_fair := is_fair_sample(held_out, confidence)):
+        accuracy, tested = expected_accuracy(held_out, truth, confidence), tested / UNFAIR_DISCOUNT
+    low, high = wilson_interval(accuracy * tested, tested)
+    figures = {"estimate": round(accuracy, 4), "low": round(low, 4), "high": round(high, 4)}
+    return figures | {"held_out": len(truth), "fair_sample": is_fair}
 
 
 def _weak_classes(names: Sequence[str], tested: Ints, found: Floats, filled: Ints) -> list[str]:
@@ -79,7 +91,8 @@ def _weak_classes(names: Sequence[str], tested: Ints, found: Floats, filled: Int
         )
     if filled.sum() >= 10 * len(names) and not filled.all():
         notes.append(
-            f"No row got the class {some(np.flatnonzero(filled == 0))}. Label more such rows, or give --class-shares."
+            f"No row got the class {some(np.flatnonzero(filled == 0))}. "
+            "Label more such rows, or give --class-shares."
         )
     return notes
 

@@ -1,0 +1,68 @@
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated
+
+from sslcli.budget import MIN_DOUBT
+from sslcli.cli.groups import grouped
+from sslcli.cli.options import DestinationOptions, GraphFile, RunOptions, SourceOptions, option
+from sslcli.cli.summaries import Summary, column_lines, note_lines
+from sslcli.cli.text import counted, printable
+
+
+@grouped
+def check(
+    source: SourceOptions,
+    destination: DestinationOptions,
+    run: RunOptions,
+    min_doubt: Annotated[
+        float, option(None, "X", "List labels at least this likely to be wrong; 0 lists them all.")
+    ] = MIN_DOUBT,
+    graph: GraphFile = None,
+) -> None:
+    """List the given labels that look wrong, worst first, each with a suggestion.
+
+    \b
+    Examples:
+      ssl check tickets.csv -o suspects.xlsx
+      ssl merge tickets.csv suspects.xlsx --on-conflict replace -o tickets.csv
+    """
+    with run.running():
+        from sslcli.budget.batch_writing import write_batch
+        from sslcli.tables.writing import output_format
+        from sslcli.workflows.checking import check_labels, desk_of, refuse_overwriting
+
+        output = destination.output
+        desk = desk_of(source.open(graph=graph))
+        format = output_format(desk.table, output, destination.format)
+        refuse_overwriting(desk, output)
+        batch, _, summary = check_labels(desk, min_doubt)
+        # Somebody may have saved corrections meanwhile.
+        refuse_overwriting(desk, output)
+        if output is None and sys.stdout.isatty():
+            from sslcli.cli.preview import show_preview
+
+            # The findings come last, and would not fit beside a wide row.
+            names = batch.table.data.column_names
+            show_preview(
+                replace(batch.table, data=batch.table.data.select([names[-1], *names[-4:-1], *names[1:-5]]))
+            )
+        else:
+            write_batch(batch, output, format)
+        run.conclude(summary)
+
+
+def describe(summary: Summary) -> Iterator[str]:
+    checked = f"{counted(summary['checked'], 'label')} in {printable(summary['column'])!r}"
+    if not summary["listed"]:
+        yield f"check: of {checked}, none has a doubt of {summary['min_doubt']:g} or more."
+    else:
+        yield (
+            f"check: listed {summary['listed']:,} of {checked}, worst first; "
+            f"about {summary['expected_wrong']:,.0f} in all may be wrong."
+        )
+        if summary["conflicts"]:
+            yield f"{summary['conflicts']:,} of them are on copies of a row whose labels disagree."
+        yield f"Correct {printable(summary['column'])!r}, then run `ssl merge --on-conflict replace`."
+    yield from column_lines(summary)
+    yield from note_lines(summary)

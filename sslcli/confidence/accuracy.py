@@ -1,0 +1,33 @@
+"""How many pseudo-labels are right, also where the given labels are no fair sample of the table.
+
+`ssl select` asks about hard rows, so held-out accuracy on its labels can be 20 points below the table's.
+"""
+
+import numpy as np
+
+from sslcli.arrays import Floats, Ints
+
+SURPRISE = 3.0  # standard deviations
+LEAST_SHIFT = 0.1
+# The calibration has already used the held-out labels, so what is left of their errors is mostly chance.
+CORRECTION = 0.4
+# In an interval, this many labels of an unfair sample count as one.
+UNFAIR_DISCOUNT = 2
+
+
+def is_fair_sample(held_out: Floats, confidence: Floats) -> bool:
+    """A rank-sum test of the confidence in the held-out labels against that in the unlabeled rows."""
+    if not len(held_out) or not len(confidence):
+        return True
+    # Rounded, so that rows that are all but certain count as ties.
+    ranked, tested = np.sort(confidence.round(2)), held_out.max(axis=1).round(2).astype(confidence.dtype)
+    ranks = (np.searchsorted(ranked, tested) + np.searchsorted(ranked, tested, side="right")) / 2
+    shift = abs(ranks.mean() / len(ranked) - 0.5)
+    return bool(shift < max(LEAST_SHIFT, SURPRISE * np.sqrt((1 / len(tested) + 1 / len(ranked)) / 12)))
+
+
+def expected_accuracy(held_out: Floats, truth: Ints, confidence: Floats) -> float:
+    """The mean of `confidence`, moved if the held-out labels were wrong more or less often than promised."""
+    found, promised = np.count_nonzero(held_out.argmax(axis=1) != truth), (1 - held_out.max(axis=1)).sum()
+    errors = (1 - confidence.mean(dtype=np.float64)) * ((found + 1) / (promised + 1)) ** CORRECTION
+    return float(max(1 - errors, 0))

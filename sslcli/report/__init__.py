@@ -1,0 +1,1 @@
+"""The HTML page that pictures a labeled table."""

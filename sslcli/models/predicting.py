@@ -9,14 +9,13 @@ import pyarrow as pa
 from sslcli.arrays import UNLABELED, Floats, Mask
 from sslcli.embeddings.storage import without_embedding
 from sslcli.graphs.storage import without_graph
-from sslcli.models.hooks import may_be_marker
 from sslcli.models.model import Head, Model
 from sslcli.models.tally import SOURCES, Tally
 from sslcli.models.words import wordless
 from sslcli.options import ColumnOptions, LabelingOptions
 from sslcli.tables.added import PseudoLabels, with_pseudo_labels
 from sslcli.tables.cells import MIXED, decoded, is_number, is_text
-from sslcli.tables.labels import Labels, class_key, distinct_cells
+from sslcli.tables.labels import Labels, class_key, distinct_cells, may_be_marker
 from sslcli.tables.recipe import Recipe
 from sslcli.tables.table import Table
 

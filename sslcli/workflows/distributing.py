@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from sslcli.errors import SslError, UsageError
-from sslcli.models.hooks import Part, folder_parts
 from sslcli.models.model import load_model, save_model
 from sslcli.models.predicting import Plan, batch_rows, predict_batch
 from sslcli.models.tally import Tally, added
 from sslcli.progress import step
 from sslcli.resources import limited_threads
+from sslcli.tables.parquet import Part, folder_parts
 from sslcli.tables.reading import finish
 from sslcli.tables.table import Table
 from sslcli.tables.writing import write_batches

@@ -10,17 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from sslcli.arrays import Floats, Mask
+from sslcli.embeddings.storage import without_embedding
 from sslcli.errors import SslError
 from sslcli.features.identifiers import COUNTER
 from sslcli.features.kinds import infer_columns
 from sslcli.graphs.storage import without_graph
-from sslcli.models.hooks import may_be_marker
 from sslcli.models.model import Model
 from sslcli.options import ColumnOptions, LabelingOptions
 from sslcli.progress import step
 from sslcli.registry import Method
 from sslcli.resources import require_memory
-from sslcli.tables.labels import class_key, distinct_cells
+from sslcli.tables.labels import class_key, distinct_cells, may_be_marker
 from sslcli.tables.table import Table
 from sslcli.workflows.labeling import label_table
 from sslcli.workflows.workspace import Workspace
@@ -64,11 +64,10 @@ def sampled_workspace(batches: Batches, columns: ColumnOptions, seed: int, size:
     workspace = Workspace(sample, columns, seed)
     if len(sample.data) < sample.origin.rows:
         # A row counter shows in consecutive rows, and looks like any number in a sample.
-        counters = {}
         with suppress(SslError):  # the first rows alone may have no usable column
             uses = infer_columns(start.table, start.options, start.reserved)
             counters = {use.name: use for use in uses if use.reason == COUNTER}
-        workspace.uses = tuple(counters.get(use.name, use) for use in workspace.uses)
+            workspace.own_uses = tuple(counters.get(use.name, use) for use in workspace.own_uses)
     return workspace
 
 
@@ -121,7 +120,7 @@ def _sample(batches: Iterable[Table], labeled: Callable[[Table], Mask], size: in
         for table in batches:
             drawn = np.where(labeled(table), -1, rng.random(table.data.num_rows))
             kept = drawn < cutoff
-            parts.append(without_graph(table.data).filter(kept))
+            parts.append(without_embedding(without_graph(table.data)).filter(kept))
             draws.append(drawn[kept])
             places.append(table.positions[kept])
             held = sum(part.get_total_buffer_size() for part in parts)

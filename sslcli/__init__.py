@@ -4,6 +4,7 @@ from sslcli.api import (
     build_graph,
     check,
     cluster,
+    embed,
     evaluate,
     html_report,
     inspect,
@@ -12,7 +13,9 @@ from sslcli.api import (
     predict,
     propagate,
     self_train,
+    similar,
     train,
+    zero_shot,
 )
 from sslcli.errors import SslError, UsageError
 
@@ -22,6 +25,7 @@ __all__ = [
     "build_graph",
     "check",
     "cluster",
+    "embed",
     "evaluate",
     "html_report",
     "inspect",
@@ -30,5 +34,7 @@ __all__ = [
     "predict",
     "propagate",
     "self_train",
+    "similar",
     "train",
+    "zero_shot",
 ]

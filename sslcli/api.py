@@ -29,9 +29,17 @@ def self_train(frame: DataFrame, **options: Any) -> DataFrame:
     return _labeled("self-train", frame, None, options)
 
 
-def cluster(frame: DataFrame, *, method: str | None = None, **options: Any) -> DataFrame:
-    """Cluster the rows, then give each cluster the class of its given labels."""
-    return _labeled("cluster", frame, method, options)
+def cluster(
+    frame: DataFrame, *, method: str | None = None, source: DataFrame | None = None, **options: Any
+) -> DataFrame:
+    """Cluster the rows, then give each cluster the class of its given labels. `source` is for self-taught."""
+    from sslcli.workflows.calls import Call, frame_of, table_of
+    from sslcli.workflows.self_taught import cluster_table
+
+    call = Call("cluster", options)
+    workspace, labeling = call.workspace(frame, needs_label=source is None), call.labeling()
+    other = None if source is None else table_of(source, "the DataFrame `source`")
+    return frame_of(cluster_table(workspace, *call.method("cluster", method), labeling, other))
 
 
 def train(frame: DataFrame, *, method: str | None = None, **options: Any) -> DataFrame:
@@ -74,6 +82,50 @@ def build_graph(
     links = None if edges is None else table_of(edges, "the DataFrame `edges`")
     chosen, settings = call.method("build-graph", method)
     return frame_of(graphing.build_graph(workspace, chosen, settings, edges=links, blend=blend))
+
+
+def embed(
+    frame: DataFrame, *, method: str | None = None, source: DataFrame | None = None, **options: Any
+) -> DataFrame:
+    """Add a code for each row, which other functions use in place of its columns. `source` teaches it."""
+    from sslcli.workflows.calls import Call, frame_of, table_of
+    from sslcli.workflows.embedding import embed_table
+
+    call = Call("embed", options)
+    workspace = call.workspace(frame, needs_label=False)
+    other = None if source is None else table_of(source, "the DataFrame `source`")
+    return frame_of(embed_table(workspace, *call.method("embed", method), other))
+
+
+def similar(
+    frame: DataFrame, *, row: object = None, query: str | None = None, n: int = 10, **options: Any
+) -> DataFrame:
+    """The `n` rows nearest to a text, or to the row with this `id` value or ssl_key."""
+    from sslcli.workflows.answering import Desk
+    from sslcli.workflows.calls import Call, frame_of
+    from sslcli.workflows.similar import similar_rows
+
+    workspace = Call("similar", options).only_workspace(frame, needs_label=False)
+    desk = Desk(workspace.table, workspace.options, workspace.seed)
+    return frame_of(similar_rows(desk, None if row is None else str(row), query, n))
+
+
+def zero_shot(
+    frame: DataFrame,
+    classes: DataFrame,
+    *,
+    method: str | None = None,
+    model: str | None = None,
+    **options: Any,
+) -> DataFrame:
+    """Fill in labels, also of classes with no example. `classes` has a row for each, its name first."""
+    from sslcli.workflows.calls import Call, frame_of, table_of
+    from sslcli.workflows.zero_shot import zero_shot_table
+
+    call = Call("zero_shot", options)
+    workspace, labeling = call.workspace(frame), call.labeling()
+    described = table_of(classes, "the DataFrame `classes`")
+    return frame_of(zero_shot_table(workspace, described, *call.method("zero-shot", method), labeling, model))
 
 
 def evaluate(

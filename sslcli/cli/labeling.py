@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from sslcli.cli.groups import grouped
 from sslcli.cli.method_options import Choice, method_options
 from sslcli.cli.options import DestinationOptions, GraphFile, Labeling, RunOptions, SourceOptions
 from sslcli.cli.streams import Destination, Run, Source
 from sslcli.options import LabelingOptions
+
+if TYPE_CHECKING:
+    from sslcli.workflows.workspace import Workspace
 
 
 def labeling_command(name: str, help: str) -> Callable[..., None]:
@@ -37,14 +40,28 @@ def label_whole(
 ) -> None:
     from sslcli.workflows.labeling import label_table
 
-    check_model_file(options, source, destination, run)
-    if options.keep_columns:
-        destination = destination.as_parquet("--keep-columns keeps the graph and the embedding")
-    workspace = source.open(graph=graph)
-    destination.check(workspace.table)
+    workspace, destination = open_for_labeling(source, destination, options, run, graph)
     result = label_table(workspace, choice.method, choice.settings, options)
     destination.write(result.table)
     run.conclude(result.summary)
+
+
+def open_for_labeling(
+    source: Source,
+    destination: Destination,
+    options: LabelingOptions,
+    run: Run,
+    graph: str | None = None,
+    *,
+    needs_label: bool = True,
+) -> tuple["Workspace", Destination]:
+    """Refuses now whatever could not be written after the work."""
+    check_model_file(options, source, destination, run)
+    if options.keep_columns:
+        destination = destination.as_parquet("--keep-columns keeps the graph and the embedding")
+    workspace = source.open(needs_label=needs_label, graph=graph)
+    destination.check(workspace.table)
+    return workspace, destination
 
 
 def check_model_file(options: LabelingOptions, source: Source, destination: Destination, run: Run) -> None:

@@ -4,7 +4,7 @@ This package imports no numerical library: methods are named by import path and 
 """
 
 from sslcli.errors import UsageError, nearest_hint
-from sslcli.registry import borrowing, embeddings, graphs, labeling, training
+from sslcli.registry import borrowing, embeddings, graphs, labeling, training, zero_shot
 from sslcli.registry.method import Method, Option
 
 __all__ = [
@@ -18,7 +18,8 @@ __all__ = [
 ]
 
 LABELING_COMMANDS = ("label", "propagate", "self-train", "cluster", "train")
-METHODS = (*labeling.METHODS, *training.METHODS, *graphs.METHODS, *embeddings.METHODS, *borrowing.METHODS)
+_FAMILIES = (labeling, training, graphs, embeddings, borrowing, zero_shot)
+METHODS: tuple[Method, ...] = tuple(method for family in _FAMILIES for method in family.METHODS)
 
 
 def methods_of(command: str) -> list[Method]:

@@ -14,6 +14,17 @@ _THEN_TRAIN = replace(CLASSIFIER, help="Also train this model on the labeled clu
 _propagation = partial(Method, "propagate", runner="learners.on_graph:learn")
 _clustering = partial(Method, "cluster", runner="learners.cluster_then_label:learn")
 
+SELF_TAUGHT = _clustering(
+    "self-taught",
+    "learners.co_clustering:self_taught",
+    "Learns from --source which words belong together. For few, short texts; needs no labels.",
+    (
+        _CLUSTERS,
+        _THEN_TRAIN,
+        Option("source_weight", float, "How much --source counts beside the table.", 1.0, least=0, most=100),
+    ),
+)
+
 METHODS: tuple[Method, ...] = (
     Method(
         "label",
@@ -94,4 +105,5 @@ METHODS: tuple[Method, ...] = (
         "Well-linked parts of the graph.",
         (_CLUSTERS, _THEN_TRAIN),
     ),
+    SELF_TAUGHT,
 )

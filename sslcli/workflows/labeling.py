@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sslcli.arrays import UNLABELED
+from sslcli.arrays import UNLABELED, Ints
 from sslcli.embeddings.storage import without_embedding
 from sslcli.errors import UsageError
 from sslcli.given import Given
@@ -134,8 +134,10 @@ def _with_columns(
     table: Table, labels: Labels, stem: str, pseudo: PseudoLabels, inference: Inference
 ) -> Table:
     table = with_pseudo_labels(table, labels, stem, pseudo)
-    if inference.clusters is None:
-        return table
+    return table if inference.clusters is None else with_clusters(table, inference.clusters)
+
+
+def with_clusters(table: Table, numbers: Ints) -> Table:
     data = table.data.drop_columns([name for name in table.data.column_names if name == CLUSTER_COLUMN])
-    clusters = pa.array(inference.clusters.astype(np.int64), mask=inference.clusters < 0)
+    clusters = pa.array(numbers.astype(np.int64), mask=numbers < 0)
     return replace(table, data=data.append_column(CLUSTER_COLUMN, clusters))

@@ -15,6 +15,7 @@ from sslcli.api import (
     self_train,
     similar,
     train,
+    transfer,
     zero_shot,
 )
 from sslcli.errors import SslError, UsageError
@@ -36,5 +37,6 @@ __all__ = [
     "self_train",
     "similar",
     "train",
+    "transfer",
     "zero_shot",
 ]

@@ -110,6 +110,30 @@ def similar(
     return frame_of(similar_rows(desk, None if row is None else str(row), query, n))
 
 
+def transfer(frame: DataFrame, source: DataFrame, *, method: str | None = None, **options: Any) -> DataFrame:
+    """Label a frame with few labels or none, by borrowing those of `source`, which has the same columns."""
+    from dataclasses import replace
+
+    from sslcli.workflows.calls import Call, frame_of, table_of, texts
+    from sslcli.workflows.transferring import transfer_table
+
+    call = Call("transfer", options)
+    # The frame need not have the label column yet.
+    label, source_label = texts(call.take("label", ())), call.take("source_label")
+    opened, labeling = call.workspace(frame, needs_label=False), call.labeling()
+    result = transfer_table(
+        opened.table,
+        table_of(source, "the DataFrame `source`"),
+        replace(opened.options, label=label),
+        *call.method("transfer", method),
+        labeling,
+        source_label=source_label and str(source_label),
+        seed=opened.seed,
+        graph_file=opened.graph_file,
+    )
+    return frame_of(result)
+
+
 def zero_shot(
     frame: DataFrame,
     classes: DataFrame,

@@ -17,13 +17,13 @@ MOST_COLUMNS = 60
 def describe(summary: Summary) -> str:
     """Labeling commands share one wording; every other has a `describe` beside its command."""
     if summary["command"] in LABELING_COMMANDS:
-        return "\n".join(_labeling(summary))
+        return "\n".join(labeling_lines(summary))
     return "\n".join(
         resolve_name(f"sslcli.cli.commands.{summary['command'].replace('-', '_')}:describe")(summary)
     )
 
 
-def _labeling(summary: Summary) -> Iterator[str]:
+def labeling_lines(summary: Summary) -> Iterator[str]:
     for column in summary["labels"]:
         withheld = f", left {column['withheld']:,} blank" if column["withheld"] else ""
         yield (

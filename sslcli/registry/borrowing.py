@@ -1,5 +1,42 @@
-"""The methods of `transfer` and `zero-shot`."""
+"""The methods of `transfer`."""
 
-from sslcli.registry.method import Method
+from sslcli.registry.method import Method, Option
+from sslcli.registry.networks import DEVICE, HIDDEN, STEPS, weight
 
-METHODS: tuple[Method, ...] = ()
+METHODS: tuple[Method, ...] = (
+    Method(
+        "transfer",
+        "auto",
+        "learners.transfer.aligning:learn",
+        "Aligns the tables, then moves the source's classes onto this table's clusters.",
+    ),
+    Method(
+        "transfer",
+        "dann",
+        "learners.transfer.dann:learn",
+        "A network whose features cannot tell the tables apart. Needs PyTorch.",
+        (
+            HIDDEN,
+            weight("adversary_weight", "How hard the tables' difference is hidden; 0 not at all.", 1.0),
+            STEPS,
+            DEVICE,
+        ),
+    ),
+    Method(
+        "transfer",
+        "fine-tune",
+        "learners.transfer.fine_tuning:learn",
+        "A network trained on the source, then on this table's labels, of any classes. Needs PyTorch.",
+        (
+            HIDDEN,
+            Option(
+                "freeze",
+                int,
+                "Hidden layers kept as they are. Default: all, below 20 labels a class.",
+                least=0,
+            ),
+            STEPS,
+            DEVICE,
+        ),
+    ),
+)

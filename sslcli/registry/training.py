@@ -2,6 +2,7 @@
 
 from sslcli.registry.labeling import CLASSIFIER
 from sslcli.registry.method import Method, Option
+from sslcli.registry.networks import DEVICE, HIDDEN, STEPS, weight
 
 _WEIGHT = Option(
     "unlabeled_weight", float, "How much the unlabeled rows count; 0 ignores them.", 1.0, least=0, most=100
@@ -64,5 +65,27 @@ METHODS: tuple[Method, ...] = (
         "learners.tri_training:learn",
         "Three models, each taught where the other two agree.",
         (CLASSIFIER, _ROUNDS),
+    ),
+    Method(
+        "train",
+        "net",
+        "learners.net:learn",
+        "A neural network that is sure of the unlabeled rows, and smooth along the graph. Needs PyTorch.",
+        (
+            HIDDEN,
+            weight("entropy_weight", "The penalty on doubt about unlabeled rows.", 0.1),
+            weight("output_smoothness", "The penalty on neighbors with different probabilities.", 1.0),
+            weight("hidden_smoothness", "The same on the hidden layers.", 0.0),
+            weight("projection_smoothness", "The same on a projection of the last hidden layer.", 0.0),
+            Option(
+                "pretrain",
+                str,
+                "What the hidden layers start from.",
+                "none",
+                choices=("none", "autoencoder", "rbm"),
+            ),
+            STEPS,
+            DEVICE,
+        ),
     ),
 )

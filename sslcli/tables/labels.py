@@ -207,10 +207,12 @@ def require_classes(labels: Labels, table: Table) -> None:
 
 def _is_continuous(labels: Labels) -> bool:
     numbers = [float(name.replace(",", ".")) for name in labels.names if _NUMBER.fullmatch(name)]
-    if len(numbers) < 0.9 * len(labels.names):
+    given = int(np.count_nonzero(labels.codes != UNLABELED))
+    # More classes than labels are borrowed from another table.
+    if len(numbers) < 0.9 * len(labels.names) or given < len(labels.names):
         return False
     fractions = [number for number in numbers if not number.is_integer()]
-    distinct_share = len(numbers) / int(np.count_nonzero(labels.codes != UNLABELED))
+    distinct_share = len(numbers) / given
     if fractions:
         precise = sum(round(number, 2) != number for number in fractions)
         return len(fractions) > 50 or (distinct_share > 0.5 and (len(fractions) > 5 or precise > 2))

@@ -1,0 +1,1 @@
+"""Methods that borrow the labels of another table: `learn(task, source=..., **settings)`."""

@@ -4,6 +4,7 @@ Scores are centered on typical rows, which corrects the mass of each class; each
 on its own. Cost: O(l^3) for l labels, and O(l m^2) on m landmarks once there are more than MOST_ANCHORS.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -12,7 +13,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sslcli.arrays import Floats, Ints, Rows, chunks
-from sslcli.confidence.expert import Expert
+from sslcli.confidence.expert import Expert, Scorer
 from sslcli.given import one_hot
 from sslcli.learners.task import Task
 from sslcli.neighbors.distances import lift_points, lift_queries
@@ -55,13 +56,27 @@ def linear_kernel(terms: csr_array) -> Kernel:
     return anchored
 
 
+class Factored(ABC):
+    """Similarities that can score a row without a pass over the anchors."""
+
+    @abstractmethod
+    def __call__(self, rows: Rows) -> Floats: ...
+
+    @abstractmethod
+    def times(self, coefficients: Floats) -> Scorer: ...
+
+
 @dataclass(frozen=True)
-class _SparseProducts:
+class _SparseProducts(Factored):
     terms: csr_array
     anchors: csr_array  # terms by anchors
 
     def __call__(self, rows: Rows) -> Floats:
         return (self.terms[rows] @ self.anchors).toarray()
+
+    def times(self, coefficients: Floats) -> Scorer:
+        weights = self.anchors @ coefficients
+        return lambda rows: self.terms[rows] @ weights
 
 
 def ridge_expert(name: str, task: Task, kernel: Kernel, ridge: float, trust: float = 1.0) -> Expert:
@@ -126,12 +141,19 @@ def _variance(gram: Floats) -> float:
 
 
 def _expert(
-    name: str, similarity: Callable[[Rows], Floats], typical: Floats, duals: Floats, held_out: Floats, trust: float
+    name: str,
+    similarity: Callable[[Rows], Floats],
+    typical: Floats,
+    duals: Floats,
+    held_out: Floats,
+    trust: float,
 ) -> Expert:
-    center, coefficients = typical.astype(np.float32), duals.astype(np.float32)
-    held_out = held_out.astype(np.float32)
-    if isinstance(similarity, _SparseProducts):
-        # A weight for each term scores a row without a pass over the anchors.
-        terms, weights, shift = similarity.terms, similarity.anchors @ coefficients, center @ coefficients
-        return Expert(name, lambda rows: terms[rows] @ weights - shift, held_out, trust)
-    return Expert(name, lambda rows: (similarity(rows) - center) @ coefficients, held_out, trust)
+    score = weighed(similarity, typical.astype(np.float32), duals.astype(np.float32))
+    return Expert(name, score, held_out.astype(np.float32), trust)
+
+
+def weighed(similarity: Callable[[Rows], Floats], center: Floats, coefficients: Floats) -> Scorer:
+    if isinstance(similarity, Factored):
+        score, shift = similarity.times(coefficients), center @ coefficients
+        return lambda rows: score(rows) - shift
+    return lambda rows: (similarity(rows) - center) @ coefficients

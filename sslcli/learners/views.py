@@ -9,12 +9,15 @@ from sslcli.arrays import Floats, chunks
 from sslcli.features.matrices import Features
 from sslcli.features.reduction import fit_reduction
 from sslcli.learners.task import Task
+from sslcli.propagation.contraction import Contraction
 from sslcli.propagation.laplacian import Laplacian
+from sslcli.propagation.solver import degrees_of
 from sslcli.resources import parallel_map
 
 METRIC_EDGES = 60_000
 METRIC_SHRINKAGE = 0.05
 SMOOTHING_STEPS = 6
+CELL_STEPS = 2
 
 # Kept as long as the graph is, since every set of labels on it needs the same.
 _smoothed: WeakKeyDictionary[Laplacian, tuple[Features, Floats]] = WeakKeyDictionary()
@@ -31,10 +34,14 @@ def smoothed_view(laplacian: Laplacian, features: Features) -> Floats:
     """Each row becomes the mean of its neighbors, repeatedly: noise cancels, and what a cluster shares stays."""
     known = _smoothed.get(laplacian)
     if known is None or known[0] is not features:
-        known = _smoothed[laplacian] = (
-            features,
-            _smooth(features.dense, laplacian.weights, laplacian.degrees),
+        points = features.dense
+        coarse = laplacian.contracted(points.shape[1])
+        smoothed = (
+            _smooth_on_cells(points, coarse)
+            if coarse
+            else _smooth(points, laplacian.weights, laplacian.degrees)
         )
+        known = _smoothed[laplacian] = (features, smoothed)
     return known[1]
 
 
@@ -50,6 +57,23 @@ def _smooth(points: Floats, weights: csr_array, degrees: Floats) -> Floats:
         return part
 
     return unit_size(np.hstack(parallel_map(smooth, chunks(points.shape[1], 16))))
+
+
+def _smooth_on_cells(points: Floats, coarse: Contraction) -> Floats:
+    """A cell's mean stands for the first steps."""
+    means, between = coarse.means(points), coarse.level.between
+    volumes = np.maximum(np.bincount(coarse.cells, coarse.degrees), 1e-30).astype(np.float32)[:, None]
+    staying = volumes - degrees_of(between).astype(np.float32)[:, None]
+    for _ in range(CELL_STEPS):
+        means = (between @ means + staying * means) / volumes
+    smoothed = np.empty_like(points)
+
+    def fill(rows: slice) -> None:
+        smoothed[rows] = coarse.walk(rows) @ means
+
+    parallel_map(fill, chunks(len(points), 16_384))
+    smoothed[coarse.degrees == 0] = points[coarse.degrees == 0]
+    return unit_size(smoothed)
 
 
 def whitened_view(points: Floats, weights: csr_array, seed: int) -> Floats:

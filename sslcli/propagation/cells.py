@@ -1,10 +1,21 @@
 """Groups of tightly linked rows. The solver corrects its slowest errors on the graph of these cells."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 from scipy.sparse.csgraph import connected_components
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, chunks
+from sslcli.resources import parallel_map
+
+_CHUNK_EDGES = 500_000
+
+
+@dataclass(frozen=True)
+class Level:
+    cells: Ints  # for each row
+    between: csr_array  # the total weight between each pair of different cells
 
 
 def membership(cells: Ints, values: Floats) -> csr_array:
@@ -16,20 +27,30 @@ def contract(weights: csr_array, cells: Ints) -> csr_array:
     """Total weight between each pair of different cells."""
     count = int(cells.max()) + 1
     to_cells = csr_array((weights.data, cells[weights.indices], weights.indptr), shape=(len(cells), count))
-    between = membership(cells, np.ones(len(cells), weights.dtype)).T.tocsr() @ to_cells
+    members = membership(cells, np.ones(len(cells), weights.dtype)).T.tocsr()
+    parts = chunks(count, count * _CHUNK_EDGES // max(weights.nnz, 1))
+    between = vstack(parallel_map(lambda part: members[part] @ to_cells, parts), "csr")
     between.data[between.indices == np.repeat(np.arange(count), np.diff(between.indptr))] = 0
     between.eliminate_zeros()
     return between
 
 
 def find_cells(weights: csr_array, most: int) -> Ints:
-    """Join every group to its closest neighbor, in rounds, until at most `most` are left or none is linked."""
-    cells = np.arange(weights.shape[0], dtype=np.int32)
+    return cells_of(find_levels(weights, most), weights.shape[0])
+
+
+def find_levels(weights: csr_array, most: int) -> list[Level]:
+    """Join each group to its closest neighbor, in rounds, until at most `most` are left or none is linked."""
+    cells, levels = np.arange(weights.shape[0], dtype=np.int32), []
     while weights.shape[0] > most and weights.nnz:
         joined = _join_closest(weights, np.bincount(cells))
-        cells = joined[cells]
-        weights = contract(weights, joined)
-    return cells
+        cells, weights = joined[cells], contract(weights, joined)
+        levels.append(Level(cells, weights))
+    return levels
+
+
+def cells_of(levels: list[Level], rows: int) -> Ints:
+    return levels[-1].cells if levels else np.arange(rows, dtype=np.int32)
 
 
 def _join_closest(weights: csr_array, sizes: Ints) -> Ints:

@@ -7,11 +7,16 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from sslcli.arrays import Floats, Ints, Mask
-from sslcli.propagation.cells import contract, find_cells
+from sslcli.progress import step
+from sslcli.propagation.cells import Level, cells_of, contract, find_cells, find_levels
+from sslcli.propagation.contraction import Contraction
 from sslcli.propagation.solver import Convergence, Solver, degrees_of
 
 # Up to here a precise solve costs less than starting the program.
 PRECISE_ROWS = 10_000
+# Rows times columns that a solve takes seconds for. Beyond that, cells stand in for rows.
+CHEAP_VALUES = 10_000_000
+LEAST_CELLS = 5000
 
 
 class Laplacian:
@@ -26,16 +31,38 @@ class Laplacian:
     @cached_property
     def components(self) -> Ints:
         # In a symmetric graph, strong components are the components, found without a transpose.
+        if self.size > PRECISE_ROWS and self.levels:
+            return connected_components(self.levels[-1].between, connection="strong")[1][self.cells]
         return connected_components(self.weights, connection="strong")[1]
 
     @cached_property
+    def levels(self) -> list[Level]:
+        """Ever larger cells."""
+        with step("Grouping linked rows"):
+            return find_levels(self.weights, int(np.clip(self.size // 50, 500, 2000)))
+
+    @cached_property
     def cells(self) -> Ints:
-        return find_cells(self.weights, int(np.clip(self.size // 50, 500, 2000)))
+        return cells_of(self.levels, self.size)
+
+    def contracted(self, columns: int, least_cells: int = 0) -> Contraction | None:
+        """The finest graph of cells on which so many columns are cheap; None if they are on the rows."""
+        if self.size <= PRECISE_ROWS or self.size * columns <= CHEAP_VALUES:
+            return None
+        chosen = None
+        for level in self.levels:
+            if (count := level.between.shape[0]) < max(LEAST_CELLS, least_cells):
+                break
+            chosen = Contraction(self.weights, self.degrees, level, self.cells, self.convergence)
+            if count * columns <= CHEAP_VALUES:
+                break
+        return chosen
 
     @cached_property
     def slowest_rates(self) -> Floats:
         """About the least positive lambda of L v = lambda D v, ascending, from a graph of few cells."""
-        between = contract(self.weights, self.cells)
+        is_large = self.size > PRECISE_ROWS and self.levels
+        between = self.levels[-1].between if is_large else contract(self.weights, self.cells)
         groups = find_cells(between, 400)
         between, volumes = contract(between, groups), np.bincount(groups[self.cells], self.degrees)
         linked = np.flatnonzero(np.diff(between.indptr))

@@ -100,14 +100,17 @@ def embed(
 def similar(
     frame: DataFrame, *, row: object = None, query: str | None = None, n: int = 10, **options: Any
 ) -> DataFrame:
-    """The `n` rows nearest to a text, or to the row with this `id` value or ssl_key."""
+    """The `n` rows nearest to a text, or to the row with this `id` value or ssl_key, under their own index."""
     from sslcli.workflows.answering import Desk
     from sslcli.workflows.calls import Call, frame_of
     from sslcli.workflows.similar import similar_rows
 
     workspace = Call("similar", options).only_workspace(frame, needs_label=False)
     desk = Desk(workspace.table, workspace.options, workspace.seed)
-    return frame_of(similar_rows(desk, None if row is None else str(row), query, n))
+    result, rows = similar_rows(desk, None if row is None else str(row), query, n)
+    nearest = frame_of(result)
+    nearest.index = frame.index[rows]
+    return nearest
 
 
 def transfer(frame: DataFrame, source: DataFrame, *, method: str | None = None, **options: Any) -> DataFrame:

@@ -1,7 +1,7 @@
-"""Sparse coding: atoms B and codes z >= 0 that minimize |x - z B|^2 / 2 + penalty * sum(z), with |atom| <= 1.
+"""Sparse coding: atoms B of length 1 and codes z >= 0 that minimize |x - z B|^2 / 2 + penalty * sum(z).
 
-For rows that are sums of a few parts, which another table can teach (Raina et al. 2007). A part that occurs with
-both signs takes two atoms. Codes come from ADMM, at O(atoms^2) for each row and step.
+For rows that are sums of a few parts, which another table can teach (Raina et al. 2007). A part that occurs
+with both signs takes two atoms. Codes come from ADMM, at O(atoms^2) for each row and step.
 """
 
 from dataclasses import dataclass
@@ -74,7 +74,7 @@ def learn_atoms(rows: Floats, count: int, penalty: float, seed: int) -> tuple[Fl
 
 
 def _codes(rows: Floats, atoms: Floats, penalty: float, state: Floats, steps: int) -> Floats:
-    """`state`, changed in place, holds the codes as its positive part and ADMM's duals as its negative part."""
+    """`state`, changed in place, has the codes as its positive part and the duals as its negative part."""
     system = (atoms @ atoms.T).astype(np.float64) + _STIFFNESS * np.eye(len(atoms))
     inverse = (_RELAXATION * np.linalg.inv(system)).astype(np.float32)
     pull = (rows @ atoms.T - np.float32(penalty)) @ inverse

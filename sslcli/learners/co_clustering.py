@@ -1,7 +1,7 @@
-"""Self-taught clustering (Dai et al. 2008): cluster two tables of counts, with one clustering of their columns.
+"""Self-taught clustering (Dai et al. 2008): two tables of counts share one clustering of their columns.
 
-It minimizes I(X; Z) - I(X*; Z*) + weight [I(Y; Z) - I(Y*; Z*)], for target rows X, source rows Y, columns Z and
-their clusters (starred). A large source shows which columns belong together, which a few short rows cannot.
+It minimizes I(X; Z) - I(X*; Z*) + weight [I(Y; Z) - I(Y*; Z*)], for target rows X, source rows Y, columns Z
+and their clusters (starred). A large source shows which columns belong together, as a few short rows cannot.
 Each sweep costs O(nonzeros * clusters).
 """
 
@@ -11,8 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sslcli.arrays import Floats, Ints
+from sslcli.features.matrices import Features
 from sslcli.features.reduction import fit_reduction, sample_rows
 from sslcli.learners.clusterings import default_count
+from sslcli.learners.em import is_counted
 from sslcli.learners.task import Task
 from sslcli.neighbors.kmeans import assign, fit_centers
 from sslcli.propagation.cells import membership
@@ -34,8 +36,15 @@ def self_taught(
     source_weight: float = 1.0,
 ) -> Ints:
     """`counts` are the table's and the source's. Without them, the table's own are clustered."""
-    target, source = counts or (task.features.counts, None)
+    target, source = counts or (counts_of(task.features), None)
     return co_cluster(target, source, clusters or default_count(task), source_weight, task.seed)
+
+
+def counts_of(features: Features) -> csr_array:
+    """Bins would lose the order of numbers, so each feature counts its excess above and below the mean."""
+    if is_counted(features):
+        return features.counts
+    return csr_array(np.maximum(np.hstack([features.dense, -features.dense]), 0))
 
 
 def co_cluster(target: csr_array, source: csr_array | None, clusters: int, weight: float, seed: int) -> Ints:

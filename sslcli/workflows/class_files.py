@@ -84,8 +84,8 @@ def require_distinct(file: ClassFile, vectors: Floats) -> None:
     _, first, inverse = np.unique(vectors + 0, axis=0, return_index=True, return_inverse=True)
     for row in np.flatnonzero(first[inverse] != np.arange(len(vectors)))[:1]:
         raise SslError(
-            f"{file.table.name}: {file.place(first[inverse[row]])} and {file.place(row)} have identical vectors, "
-            "so nothing tells them apart. Add a column in which they differ, or merge them."
+            f"{file.table.name}: {file.place(first[inverse[row]])} and {file.place(row)} have identical "
+            "vectors, so nothing tells them apart. Add a column in which they differ, or merge them."
         )
 
 

@@ -75,7 +75,7 @@ class Embedded:
 
 
 def embedded_in(workspace: "Workspace") -> Embedded:
-    """The codes in the table, else those beside the graph of --graph, else those that the recipe describes."""
+    """The codes in the table, else those beside the graph of --graph, else those of the recipe."""
     table = workspace.table
     for holder in filter(None, (table, workspace.graph_file)):
         if info := storage.stored_info(holder.data, holder.name):
@@ -84,7 +84,7 @@ def embedded_in(workspace: "Workspace") -> Embedded:
             return _embedded(workspace, codes, info.columns, partial(_restored, holder, info, codes))
     if (stage := workspace.last_stage("embed")) is None:
         raise SslError(
-            f"{table.name} has the column {storage.EMBEDDING_COLUMN!r} without its description, as happens when "
+            f"{table.name} has the column {storage.EMBEDDING_COLUMN!r} without its description, as when "
             "another program saves the file. Run `ssl embed` again, or rename the column to use it as it is."
         )
     method, settings, seed = _planned(table, stage)
@@ -139,8 +139,8 @@ def state_of(embedding: Embedding, is_borrowed: bool) -> bytes:
 def _restored(holder: Table, info: storage.EmbeddingInfo, codes: Floats) -> Embedding:
     if not (text := storage.stored_state(holder.data)):
         raise SslError(
-            f"What `ssl embed` learned was too large to travel in {holder.name}, so new rows cannot be embedded. "
-            "Embed fewer columns of text, or use --method sentence."
+            f"What `ssl embed` learned was too large to travel in {holder.name}, so new rows cannot be "
+            "embedded. Embed fewer columns of text, or use --method sentence."
         )
     try:
         state = unpack(base64.b64decode(text))

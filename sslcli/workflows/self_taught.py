@@ -11,7 +11,7 @@ from sslcli.embeddings.storage import without_embedding
 from sslcli.errors import UsageError
 from sslcli.features.encoder import encode
 from sslcli.graphs.storage import without_graph
-from sslcli.learners.co_clustering import co_cluster
+from sslcli.learners.co_clustering import co_cluster, counts_of
 from sslcli.options import LabelingOptions
 from sslcli.registry import Method
 from sslcli.registry.labeling import SELF_TAUGHT
@@ -68,10 +68,10 @@ def cluster_table(
 
 
 def _counts(workspace: Workspace, source: Table) -> tuple[csr_array, csr_array]:
-    """Of the table and of the source, in the words, levels and bins that the source has."""
+    """Of the table and of the source, in the words, levels and scales that the source has."""
     uses = tuple(use for use in workspace.uses if use.kind != "unused")
     require_shared_columns(source, workspace.table, uses)
     if workspace.embedded:
-        return workspace.features.counts, workspace.encoder.apply(source).counts
+        return counts_of(workspace.features), counts_of(workspace.encoder.apply(source))
     encoder, features = encode(source, uses, workspace.seed)
-    return encoder.apply(workspace.table).counts, features.counts
+    return counts_of(encoder.apply(workspace.table)), counts_of(features)

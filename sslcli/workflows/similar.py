@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
-from sslcli.arrays import Floats, chunks
+from sslcli.arrays import Floats, Ints, chunks
 from sslcli.budget.answers import Answer
 from sslcli.budget.batch import KEY_COLUMN
 from sslcli.embeddings.embedding import SentenceEmbedding
@@ -33,8 +33,8 @@ def check_request(row: str | None, query: str | None, count: int) -> None:
         raise UsageError(f"-n must be at least 1, not {count!r}.")
 
 
-def similar_rows(desk: Desk, row: str | None, query: str | None, count: int) -> Result:
-    """Nearest first, between their key and their distance. The row that was asked about is left out."""
+def similar_rows(desk: Desk, row: str | None, query: str | None, count: int) -> tuple[Result, Ints]:
+    """Nearest first, between their key and their distance. Also returns their positions in the table."""
     check_request(row, query, count)
     workspace, found = desk.workspace, None
     if row is None:
@@ -54,9 +54,8 @@ def similar_rows(desk: Desk, row: str | None, query: str | None, count: int) -> 
     data = data.take(rows).add_column(0, KEY_COLUMN, pa.array(desk.finder.keys_of(rows), pa.string()))
     table = replace(desk.table, data=data.append_column(DISTANCE_COLUMN, pa.array(distances[rows])))
     summary: dict[str, Any] = {"command": "similar", **workspace.describe(), "found": len(rows)}
-    return Result(
-        table, summary | {"query": query, "row": None if found is None else desk.table.place(found)}
-    )
+    summary |= {"query": query, "row": None if found is None else desk.table.place(found)}
+    return Result(table, summary), rows
 
 
 def _find_row(desk: Desk, key: str) -> int:

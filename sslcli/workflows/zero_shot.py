@@ -47,7 +47,7 @@ def zero_shot_table(
     has_text = any(use.kind == "text" for use in workspace.own_uses)
     if seen < 2 and not (reads_words and has_text):
         raise SslError(
-            f"{workspace.table.name}, column {labels.column!r}: label a few rows of at least two classes first. "
+            f"{workspace.table.name}, column {labels.column!r}: label a few rows of two classes first. "
             "Only a table of text, with classes described in words, needs no labels."
         )
     vectors, likeness = (
@@ -104,7 +104,7 @@ def _default_model(file: ClassFile) -> str:
     require_text_extra()
     if not cached_folder(DEFAULT_MODEL):
         raise SslError(
-            f"{file.table.name} describes its classes in words alone, and no sentence model is on this machine. "
+            f"{file.table.name} describes its classes in words, and no sentence model is on this machine. "
             f"Pass --model {DEFAULT_MODEL} to download one (90 MB), or add columns of attributes."
         )
     return DEFAULT_MODEL

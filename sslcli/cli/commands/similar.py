@@ -30,7 +30,7 @@ def similar(
         from sslcli.workflows.similar import check_request, similar_rows
 
         check_request(row, query, count)
-        result = similar_rows(Desk(source.read(), source.columns, source.seed), row, query, count)
+        result, _ = similar_rows(Desk(source.read(), source.columns, source.seed), row, query, count)
         destination.check(result.table)
         destination.write(result.table)
         run.conclude(result.summary)

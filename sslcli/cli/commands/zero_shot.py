@@ -51,8 +51,8 @@ def describe(summary: Summary) -> Iterator[str]:
     column, file = summary["labels"][0], summary["class_file"]
     withheld = f", left {column['withheld']:,} blank" if column["withheld"] else ""
     yield (
-        f"zero-shot: labeled {counted(column['labeled'], 'row')} of {printable(column['column'])!r}{withheld}. "
-        f"Without a given label: {counted(len(file['unseen']), 'class')} of {len(column['classes']):,}."
+        f"zero-shot: labeled {counted(column['labeled'], 'row')} of {printable(column['column'])!r}"
+        f"{withheld}. Without a given label: {counted(len(file['unseen']), 'class')} of {len(column['classes']):,}."
     )
     shown = sorted(column["classes"], key=lambda each: (each["given"] > 0, -each["labeled"], each["name"]))
     rows = [
@@ -67,8 +67,8 @@ def describe(summary: Summary) -> Iterator[str]:
         yield f"Confidence: mean {column['confidence']['mean']:.2f}."
     if tried := column["details"]["rehearsals"]:
         yield (
-            f"Holding out {tried['classes']} labeled classes at a time, {tried['accuracy']:.0%} of their rows were "
-            f"told apart ({tried['worst']:.0%} to {tried['best']:.0%} in {tried['count']} tries; "
+            f"Holding out {tried['classes']} labeled classes at a time, {tried['accuracy']:.0%} of their "
+            f"rows were told apart ({tried['worst']:.0%} to {tried['best']:.0%} in {tried['count']} tries; "
             f"chance is {1 / tried['classes']:.0%})."
         )
     if column["seen_accuracy"]:

@@ -36,15 +36,18 @@ class Lesson:
         return [mix(points) for mix in self._mixers]
 
     def whitened(self, points: Floats) -> Floats:
-        """Directions in which a class varies count less, and so one that a new class departs in counts more."""
+        """Shrink the directions in which a class varies, to bring out those in which a new one departs."""
         return points @ self._whitening
 
     def familiarity(self, points: Floats) -> Floats:
-        """Columns that betray a row of another class: its largest part, and its distance from the labels."""
-        distances = np.log(squared_distances(self.whitened(points), self._landmarks) + 1e-4)
-        nearest = distances.argmin(axis=1)
-        distance = distances[np.arange(len(points)), nearest]
-        return np.column_stack([self._mixers[-1](points).max(axis=1), distance, self._spacing[nearest]])
+        """Columns that betray a row of another class.
+
+        They are its distance from the labels, the same beside their own spacing there, and its largest part.
+        """
+        plain = np.log(squared_distances(points, self.points[self._anchors]).min(axis=1) + 1e-4)
+        distances = squared_distances(self.whitened(points), self._landmarks)
+        relative = np.log(distances.min(axis=1) + 1e-4) - self._spacing[distances.argmin(axis=1)]
+        return np.column_stack([plain, relative, self._mixers[-1](points).max(axis=1)])
 
     @cached_property
     def _mixers(self) -> list[Mixer]:

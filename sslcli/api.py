@@ -180,6 +180,23 @@ def inspect(frame: DataFrame, **options: Any) -> dict[str, Any]:
     return inspect_table(Call("inspect", options).only_workspace(frame, needs_label=False))
 
 
+def select(frame: DataFrame, *, budget: int, strategy: str = "auto", **options: Any) -> DataFrame:
+    """The frame's rows that are most worth labeling, best first, under their own index."""
+    from sslcli.budget import STRATEGIES
+    from sslcli.budget.selection import select_rows
+    from sslcli.registry import Option
+    from sslcli.workflows.calls import Call
+    from sslcli.workflows.checking import desk_of
+    from sslcli.workflows.selecting import require_open_rows
+
+    call = Call("select", options | {"budget": budget})
+    Option("budget", int, "", least=1).check(budget := call.take("budget"))
+    Option("strategy", str, "", choices=STRATEGIES).check(strategy)
+    desk = desk_of(call.only_workspace(frame, needs_label=False))
+    require_open_rows(desk)
+    return frame.iloc[select_rows(desk.task, budget, strategy).rows]
+
+
 def check(frame: DataFrame, **options: Any) -> DataFrame:
     """The rows whose given label looks wrong, worst first, under their own index."""
     from sslcli.budget import MIN_DOUBT

@@ -1,4 +1,5 @@
 """Spending a labeling budget: which rows to ask about, and what the answers show."""
 
-# What `check` lists by default. It stands here so that `--help` can show it without numerical libraries.
-MIN_DOUBT = 0.25
+# These stand here so that `--help` can show them without numerical libraries.
+STRATEGIES = ("auto", "cover", "margin", "random")
+MIN_DOUBT = 0.25  # what `check` lists by default

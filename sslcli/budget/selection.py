@@ -17,6 +17,8 @@ from sslcli.progress import step
 from sslcli.propagation.spectrum import smoothest_vectors
 
 DOUBT_POWER = 2
+# A whole cluster can be confidently wrong, so sure rows keep this part of the mean worth.
+EXPLORING = 0.25
 # The covariance is dense, so it is formed for a sample: some rows to pick from, and some that have labels.
 POOL_ROWS = 1500
 POOL_ROWS_PER_PICK = 8
@@ -56,7 +58,8 @@ def select_rows(task: Task, budget: int, strategy: str = "auto", barred: Mask | 
     elif strategy == "margin":
         rows = candidates[np.argsort(-doubt, kind="stable")[:budget]]
     else:
-        rows = _most_telling(task, candidates, copies * (doubt**DOUBT_POWER + 1e-9), budget)
+        worth = doubt**DOUBT_POWER + 1e-9
+        rows = _most_telling(task, candidates, copies * (worth + EXPLORING * worth.mean()), budget)
     if inference is None:
         return Selection(rows, np.full(len(rows), UNLABELED), np.zeros(len(rows)), strategy)
     guesses = inference.guesses()

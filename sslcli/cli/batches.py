@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sslcli.budget import STRATEGIES
 from sslcli.cli.groups import Group
 from sslcli.cli.method_options import completing
 from sslcli.cli.options import FORMATS, option
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from sslcli.workflows.answering import Desk
 
 BATCH_FORMATS = (*FORMATS, "label-studio")
-STRATEGIES = ("auto", "cover", "margin", "random")
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from sslcli.cli.batches import STRATEGIES, Budget, Classes, Strategy, one_of
+from sslcli.budget import STRATEGIES
+from sslcli.cli.batches import Budget, Classes, Strategy, one_of
 from sslcli.cli.groups import grouped
 from sslcli.cli.options import GraphFile, RunOptions, SourceOptions
 from sslcli.cli.summaries import Summary, note_lines

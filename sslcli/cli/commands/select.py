@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 from typing import Annotated
 
+from sslcli.budget import STRATEGIES
 from sslcli.cli.batches import (
-    STRATEGIES,
     BatchOptions,
     Budget,
     Classes,

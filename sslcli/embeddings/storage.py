@@ -44,7 +44,9 @@ def attach_embedding(data: pa.Table, codes: Floats, info: EmbeddingInfo, state: 
     """The table with these codes, in place of any it had. `state` is what made them, as ASCII."""
     data, width = without_embedding(data), codes.shape[1]
     lists = [
-        pa.ListArray.from_arrays(np.arange(0, codes[rows].size + 1, width, np.int32), codes[rows].ravel())
+        pa.ListArray.from_arrays(
+            np.arange(0, codes[rows].size + 1, width, dtype=np.int32), codes[rows].ravel()
+        )
         for rows in chunks(len(codes), _CHUNK_VALUES // width)
     ]
     description = json.dumps({"version": FORMAT_VERSION, **asdict(info)}, sort_keys=True)

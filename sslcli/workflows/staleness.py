@@ -16,7 +16,7 @@ def barred_column(workspace: "Workspace", columns: Collection[str]) -> str | Non
     table, options = workspace.table, workspace.options
     present = set(columns).intersection(table.data.column_names)
     wanted = match_columns(table, options.features, "--features") if options.features else present
-    barred = {
+    barred: dict[str | None, str] = {
         **dict.fromkeys(present.difference(wanted), "left out by --features"),
         **dict.fromkeys(match_columns(table, options.ignore, "--ignore"), "ignored"),
         **dict.fromkeys([workspace.id_column], "the --id"),

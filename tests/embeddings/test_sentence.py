@@ -62,7 +62,7 @@ def test_another_model_under_the_same_name_is_refused(model):
 
 def test_only_fetch_downloads_and_only_once(tmp_path, monkeypatch):
     downloads = fake_hub(monkeypatch, tmp_path)
-    with pytest.raises(SslError, match="not on this machine.*--model some/model"):
+    with pytest.raises(SslError, match=r"not on this machine.*--model some/model"):
         sentence.SentenceCoder.of("some/model")
     assert downloads == []
     assert model_files.fetch("some/model") == model_files.fetch("some/model") == "some/model"

@@ -52,7 +52,7 @@ def describe(summary: Summary) -> Iterator[str]:
     withheld = f", left {column['withheld']:,} blank" if column["withheld"] else ""
     yield (
         f"zero-shot: labeled {counted(column['labeled'], 'row')} of {printable(column['column'])!r}"
-        f"{withheld}. Without a given label: {counted(len(file['unseen']), 'class')} of {len(column['classes']):,}."
+        f"{withheld}. Classes with no given label: {len(file['unseen']):,} of {len(column['classes']):,}."
     )
     shown = sorted(column["classes"], key=lambda each: (each["given"] > 0, -each["labeled"], each["name"]))
     rows = [

@@ -115,6 +115,6 @@ def _weights(study: Study, terms: Sequence[Floats], tests: Sequence[_Test], trus
 def _report(scores: Sequence[float], tests: Sequence[_Test]) -> dict[str, Any] | None:
     if not tests:
         return None
-    figures = {"accuracy": np.mean(scores), "worst": min(scores), "best": max(scores)}
+    figures = {"accuracy": sum(scores) / len(scores), "worst": min(scores), "best": max(scores)}
     sizes = {"count": len(tests), "classes": tests[0].terms.shape[2]}
     return sizes | {name: round(float(value), 4) for name, value in figures.items()}

@@ -9,10 +9,17 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Floats, Ints, Mask, Rows, chunks
 from sslcli.confidence.calibration import Calibration, cross_fitted, fit_calibration
 from sslcli.confidence.expert import Expert
+from sslcli.learners.ridge import MOST_ANCHORS
 from sslcli.learners.task import Guesses, Task
+from sslcli.progress import step
+from sslcli.propagation.laplacian import PRECISE_ROWS
 from sslcli.resources import parallel_map
 
 CHUNK_VALUES = 1 << 17
+# In rows times labels, which is what a kernel's scores cost.
+COSTLY_SCORES = 100_000_000
+IDLE_PARTS = (0.06, 0.02)
+BEARABLE_LOSS = 0.01
 
 
 @dataclass(frozen=True)
@@ -47,17 +54,42 @@ def probabilities_of(calibration: Calibration, experts: Sequence[Expert], rows: 
 
 def infer(task: Task, experts: Sequence[Expert]) -> Inference:
     """Blend and calibrate the experts on held-out labels, then score every row."""
-    calibration = calibration_for(task, experts)
+    calibration, weights = calibration_for(task, experts), {expert.name: 0.0 for expert in experts}
+    if task.size > PRECISE_ROWS and task.size * min(len(task.given.rows), MOST_ANCHORS) > COSTLY_SCORES:
+        experts, calibration = _without_idle(task, experts, calibration)
     probabilities = np.empty((task.size, task.given.class_count), np.float32)
 
-    def fill(rows: slice) -> None:
-        probabilities[rows] = probabilities_of(calibration, experts, rows)
+    with step("Scoring the rows", task.size) as advance:
 
-    parallel_map(fill, chunks(task.size, min(2048, CHUNK_VALUES // task.given.class_count + 256)))
+        def fill(rows: slice) -> None:
+            probabilities[rows] = probabilities_of(calibration, experts, rows)
+            advance(rows.stop - rows.start)
+
+        parallel_map(fill, chunks(task.size, min(2048, CHUNK_VALUES // task.given.class_count + 256)))
     parts = calibration.weights / calibration.weights.sum()
-    weights = {expert.name: round(float(part), 3) for expert, part in zip(experts, parts, strict=True)}
+    weights |= {expert.name: round(float(part), 3) for expert, part in zip(experts, parts, strict=True)}
     return Inference(
         probabilities,
         cross_fitted(calibration, experts, task.given, task.folds),
-        details={"weights": weights} if len(experts) > 1 else {},
+        details={"weights": weights} if len(weights) > 1 else {},
     )
+
+
+def _without_idle(
+    task: Task, experts: Sequence[Expert], calibration: Calibration
+) -> tuple[Sequence[Expert], Calibration]:
+    """Scoring a large table is slow, so experts that the held-out labels would not miss are left out."""
+    truth = task.given.codes[task.folds.rows]
+
+    def loss(chosen: Sequence[Expert], fitted: Calibration) -> float:
+        held_out = fitted.probabilities([expert.held_out for expert in chosen])
+        return -float(np.log(held_out[np.arange(len(truth)), truth]).sum())
+
+    parts = calibration.weights / calibration.weights.sum()
+    for least in IDLE_PARTS:
+        kept = [expert for expert, part in zip(experts, parts, strict=True) if part >= least]
+        if 0 < len(kept) < len(experts):
+            refitted = calibration_for(task, kept)
+            if loss(kept, refitted) < (1 + BEARABLE_LOSS) * loss(experts, calibration):
+                return kept, refitted
+    return experts, calibration

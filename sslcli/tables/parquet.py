@@ -20,7 +20,7 @@ from sslcli.tables.atomic import reporting_write_errors
 from sslcli.tables.cells import reader_of
 from sslcli.tables.header import check_width
 from sslcli.tables.recipe import Recipe, parse_recipe, recipe_text
-from sslcli.tables.table import FORMATS, Dialect, Origin, Table
+from sslcli.tables.table import FORMATS, STREAM_INSTEAD, Dialect, Origin, Table
 
 _RECIPE_KEY = b"sslcli.recipe"
 _SOURCE_KEY = b"sslcli.source"
@@ -93,7 +93,7 @@ def _read_file(source: Path | pa.BufferReader, name: str, rows: int | None) -> I
         if rows and reader.metadata.num_rows:
             yield from (pa.Table.from_batches([batch]) for batch in reader.iter_batches(rows))
         else:
-            require_memory(_least_bytes(reader), f"Reading {name}", "Label a part of its rows at a time.")
+            require_memory(_least_bytes(reader), f"Reading {name}", STREAM_INSTEAD)
             yield reader.read()
 
 

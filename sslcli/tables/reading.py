@@ -20,7 +20,7 @@ from sslcli.tables.header import tidy_names
 from sslcli.tables.jsonl import read_jsonl
 from sslcli.tables.recipe import RECIPE_COLUMN, Recipe, parse_recipe
 from sslcli.tables.sources import Source, as_utf8
-from sslcli.tables.table import Table
+from sslcli.tables.table import STREAM_INSTEAD, Table
 
 MAX_CELL_BYTES = 10_000_000
 BLOCK_BYTES = 4 * 2**20
@@ -119,7 +119,7 @@ def _affordable_blocks(source: Source) -> Iterator[bytes]:
     size = 0
     for block in source.blocks(4 * BLOCK_BYTES * min(4, thread_count())):
         size += len(block)
-        require_memory(3 * max(stored, size), f"Reading {source.name}", "Split it, or save it as Parquet.")
+        require_memory(3 * max(stored, size), f"Reading {source.name}", STREAM_INSTEAD)
         yield block
 
 

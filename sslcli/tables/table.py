@@ -14,6 +14,8 @@ from sslcli.tables.recipe import Recipe
 
 FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx")
 DELIMITED = ("csv", "tsv")
+# The way out for a table too large for memory.
+STREAM_INSTEAD = "`ssl label --sample N` learns from a part of the rows, and streams the rest."
 
 
 @dataclass(frozen=True)

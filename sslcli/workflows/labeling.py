@@ -22,7 +22,7 @@ from sslcli.registry import Method
 from sslcli.resources import require_memory
 from sslcli.tables.added import PseudoLabels, check_stem, stem_for, with_pseudo_labels
 from sslcli.tables.labels import Labels, parse_class_shares, require_classes
-from sslcli.tables.table import Table
+from sslcli.tables.table import STREAM_INSTEAD, Table
 from sslcli.workflows.chaining import earlier_stage
 from sslcli.workflows.graph_tasks import GraphSource
 from sslcli.workflows.labeling_summary import summarize
@@ -33,6 +33,8 @@ from sslcli.workflows.workspace import Workspace, stage_of
 CLUSTER_COLUMN = "ssl_cluster"
 # Arrays of rows by classes that the hungriest method holds at once.
 SCORE_COPIES = 4
+# For a row's features, and its edges or its rounds of training.
+ROW_BYTES = 600
 SENTENCE_HINT = (
     "This table is mostly text. A pretrained model often labels that much better: "
     "ssl embed TABLE --method sentence | ssl label"
@@ -49,9 +51,9 @@ def tasks_for(workspace: Workspace, class_shares: str | None = None) -> list[Tas
         require_classes(labels, workspace.table)
         rows, classes = len(labels.codes), len(labels.names)
         require_memory(
-            4 * SCORE_COPIES * rows * classes,
+            workspace.table.data.nbytes + rows * (ROW_BYTES + 4 * SCORE_COPIES * classes),
             f"Scoring {rows:,} rows for {classes:,} classes",
-            "Label a part of the rows at a time.",
+            STREAM_INSTEAD,
         )
         given = Given(
             labels.codes, classes, parse_class_shares(class_shares, labels) if class_shares else None

@@ -1,8 +1,9 @@
 """Experts on the graph's Green function G = (L + shift D)^-1, the heat that each label spreads.
 
 Summing each class's heat is Poisson learning, the best from very few labels. Ridge regression with G as its
-kernel interpolates, as harmonic functions do, and is better from many. One solve for each label gives both, and
-their leave-one-out scores. Where labels are too many for that, interpolation alone is solved fold by fold.
+kernel interpolates, as harmonic functions do, and is better from many. One solve for each label gives both,
+and their leave-one-out scores. With too many labels for that, interpolation alone is solved fold by fold.
+On a large table, either is solved on a graph of cells.
 """
 
 from collections.abc import Callable
@@ -117,11 +118,11 @@ def interpolation_expert(
     shift, dtype, tolerance = _settings(laplacian, task.given.class_count)
 
     def fit(given: Given) -> Scorer:
-        # The same regression: each label pulls its row toward itself, as hard as G's diagonal makes the ridge.
+        # The same regression: each label pulls its row toward itself, as hard as G's diagonal sets the ridge.
         pull = laplacian.degrees[given.rows] / (1.5 * RIDGE)
         ground = shift * laplacian.degrees
         ground[given.rows] += pull
-        sources = np.zeros((task.size, given.class_count), dtype)
+        sources: Floats = np.zeros((task.size, given.class_count), dtype)
         sources[given.rows] = (given.one_hot() - given.counts / len(given.rows)) * pull[:, None]
         scores = (
             laplacian.grounded(ground, dtype).solve(sources, tolerance / 3).astype(np.float32, copy=False)
@@ -137,10 +138,8 @@ def interpolation_expert(
         sources = csr_array((pull.astype(dtype), (cells[given.rows], given.classes)), (coarse.size, classes))
         values = coarse.grounded(ground, dtype).solve(sources @ targets, tolerance / 3)
         # A labeled neighbor counts with its class, in place of its cell.
-        values, cells[given.rows] = (
-            np.vstack([values, targets], dtype=np.float32),
-            coarse.size + given.classes,
-        )
+        values = np.vstack([values, targets], dtype=np.float32)
+        cells[given.rows] = coarse.size + given.classes
         return centered(lambda rows: coarse.walk(rows, cells, len(values)) @ values, task.typical_rows)
 
     coarse = laplacian.contracted(task.given.class_count, CELLS_PER_CLASS * task.given.class_count)

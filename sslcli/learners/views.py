@@ -1,5 +1,6 @@
 """Other coordinates for the rows, learned without labels. Each has a mean squared row norm of about 1."""
 
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -31,16 +32,15 @@ def principal_view(task: Task, dims: int) -> Floats:
 
 
 def smoothed_view(laplacian: Laplacian, features: Features) -> Floats:
-    """Each row becomes the mean of its neighbors, repeatedly: noise cancels, and what a cluster shares stays."""
+    """Each row becomes its neighbors' mean, repeatedly: noise cancels, and what a cluster shares stays."""
     known = _smoothed.get(laplacian)
     if known is None or known[0] is not features:
         points = features.dense
-        coarse = laplacian.contracted(points.shape[1])
-        smoothed = (
-            _smooth_on_cells(points, coarse)
-            if coarse
-            else _smooth(points, laplacian.weights, laplacian.degrees)
-        )
+        if coarse := laplacian.contracted(points.shape[1]):
+            # A few steps are cheap even on the smallest cells, and larger ones would blur too much.
+            smoothed = _smooth_on_cells(points, replace(coarse, level=laplacian.levels[0]))
+        else:
+            smoothed = _smooth(points, laplacian.weights, laplacian.degrees)
         known = _smoothed[laplacian] = (features, smoothed)
     return known[1]
 

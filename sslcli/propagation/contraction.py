@@ -34,10 +34,11 @@ class Contraction:
         """The solver for L + diag(ground), among functions that are constant on each cell."""
         groups = np.empty(self.size, np.int32)
         groups[self.cells] = self.groups
-        return Solver(self.level.between, np.bincount(self.cells, ground), groups, dtype, self.convergence)
+        pooled = np.bincount(self.cells, ground).astype(np.float64)
+        return Solver(self.level.between, pooled, groups, dtype, self.convergence)
 
     def walk(self, rows: Rows, cells: Ints | None = None, count: int | None = None) -> csr_array:
-        """The chance that a step from each of `rows` ends in each cell, of these or of `count` other `cells`."""
+        """The chance that a step from each of `rows` ends in each cell: of these, or of `count` others."""
         edges, degrees = self.weights[rows], self.degrees[rows].astype(np.float32)
         chances = edges.data / np.repeat(degrees, np.diff(edges.indptr))
         ends = (self.cells if cells is None else cells)[edges.indices]

@@ -25,6 +25,7 @@ class Laplacian:
         self.size: int = weights.shape[0]
         self.degrees = degrees_of(weights)
         self.convergence = Convergence()
+        self.dtype: type
         self.dtype, self.tolerance = (np.float64, 1e-7) if self.size <= PRECISE_ROWS else (np.float32, 1e-3)
         self._shifted: dict[tuple[float, type], Solver] = {}
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sslcli.arrays import Floats, Mask
+from sslcli.arrays import Floats, Ints, Mask
 from sslcli.embeddings.storage import without_embedding
 from sslcli.errors import SslError
 from sslcli.features.identifiers import COUNTER
@@ -105,7 +105,7 @@ def _sample(batches: Iterable[Table], labeled: Callable[[Table], Mask], size: in
     rng, cutoff = np.random.default_rng(seed), 1.0
     parts: list[pa.Table] = []
     draws: list[Floats] = []
-    places = []
+    places: list[Ints] = []
 
     def thin() -> None:
         nonlocal cutoff

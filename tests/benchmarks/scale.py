@@ -3,7 +3,7 @@
     python -m tests.benchmarks.scale [--peer-python PYTHON] [--rows N] [PART...]
 
 PYTHON needs graphlearning and pynndescent. A peer is stopped once it has run long enough to settle every
-ratio, and such a ratio is printed as a lower bound. `accuracy` uses a quarter of the rows, and lets it finish.
+ratio, and such a ratio is printed as a lower bound. `accuracy` uses a quarter of the rows, and lets it end.
 """
 
 import argparse
@@ -88,9 +88,9 @@ def million(folder, rows, python):
     peer = trial.peer(python, long_enough({command: each.seconds for command, each in after.items()}))
     for command, own in after.items():
         print(
-            f"{command}: {'' if peer.finished else 'over '}{peer.seconds / own.seconds:.1f}x the peer; ten times "
-            f"the rows take {own.seconds / before[command].seconds:.1f}x the time and "
-            f"{own.gigabytes / before[command].gigabytes:.1f}x the memory"
+            f"{command}: {'' if peer.finished else 'over '}{peer.seconds / own.seconds:.1f}x the peer; "
+            f"ten times the rows take {own.seconds / before[command].seconds:.1f}x the time "
+            f"and {own.gigabytes / before[command].gigabytes:.1f}x the memory"
         )
     trial.ours("self-train")
     trial.ours("cluster")

@@ -20,7 +20,7 @@ DOUBT_POWER = 2
 # A whole cluster can be confidently wrong, so sure rows keep this part of the mean worth.
 EXPLORING = 0.25
 # The covariance is dense, so it is formed for a sample: some rows to pick from, and some that have labels.
-POOL_ROWS = 1500
+POOL_ROWS = 2000
 POOL_ROWS_PER_PICK = 8
 MOST_KNOWN = 1000
 MOST_PICKS_PER_POOL = 300
@@ -53,7 +53,7 @@ def select_rows(task: Task, budget: int, strategy: str = "auto", barred: Mask | 
         best_two = np.partition(inference.probabilities[candidates], -2, axis=1)[:, -2:]
         doubt -= best_two[:, 1] - best_two[:, 0]
 
-    if strategy == "random" or budget < 1 or len(candidates) == 1:
+    if strategy == "random" or budget < 1:
         rows = np.random.default_rng(task.seed).permutation(candidates)[:budget]
     elif strategy == "margin":
         rows = candidates[np.argsort(-doubt, kind="stable")[:budget]]
@@ -91,16 +91,10 @@ def _most_telling(task: Task, candidates: Ints, worth: Floats, budget: int) -> I
             size = max(POOL_ROWS, POOL_ROWS_PER_PICK * count)
             drawn, weights = _draw_pool(np.where(is_open, worth, 0), size, due, rng)
             anchors = rng.permutation(known)[:MOST_KNOWN]
-            pool = np.concatenate([candidates[drawn], anchors])
-            picks = greedy_picks(
-                _covariance(task, views, pool),
-                np.arange(len(drawn), len(pool)),
-                np.pad(weights, (0, len(anchors))),
-                np.arange(len(pool)) < len(drawn),
-                count,
-                [np.isin(pool, candidates[group]) for group in due],
-            )
-            known, is_open[drawn[picks]] = np.concatenate([known, pool[picks]]), False
+            rows, musts = candidates[drawn], [np.isin(drawn, group) for group in due]
+            covariance = _covariance(task, views, np.concatenate([rows, anchors]))
+            picks = greedy_picks(covariance, views[0][rows], weights, count, musts)
+            known, is_open[drawn[picks]] = np.concatenate([known, rows[picks]]), False
             advance(count)
     return known[-budget:]
 

@@ -8,21 +8,25 @@ lowers their worth.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import cho_factor, lapack, solve_triangular
+from scipy.linalg import cholesky, lapack, solve_triangular
 
 from sslcli.arrays import Floats, Ints, Mask
 from sslcli.graphs import knn
 from sslcli.graphs.building import build_graph
 from sslcli.learners.ridge import laplace_kernel
+from sslcli.neighbors.distances import squared_norms
 
 NOISE = 0.1
 SHIFT = 0.005
 HEAT_SHARE = 2 / 3
+NEAR_COPY = 0.1  # a distance, where rows lie about 1 from their mean; less in a batch of over ten
 
 
 def covariance_of(views: Sequence[Floats], smoothed: Floats, seed: int) -> Floats:
     """For a pool's rows, linked to their neighbors in each of `views`, and as near as in `smoothed`."""
-    count = len(views[0])
+    count = len(smoothed)
+    if count == 1:
+        return np.ones((1, 1), np.float32)
     links = sum(build_graph(view, knn.build, {"k": min(10, count - 1)}, seed=seed).weights for view in views)
     system = (-links).astype(np.float32).toarray()
     degrees = -system.sum(axis=1)
@@ -41,34 +45,38 @@ def covariance_of(views: Sequence[Floats], smoothed: Floats, seed: int) -> Float
 
 
 def greedy_picks(
-    covariance: Floats, known: Ints, weights: Floats, allowed: Mask, count: int, musts: Sequence[Mask] = ()
+    covariance: Floats, points: Floats, weights: Floats, count: int, musts: Sequence[Mask] = ()
 ) -> Ints:
-    """`count` of the `allowed` positions, given labels at `known`. Each row's variance counts by its weight.
+    """`count` positions among `points`, which are the pool's first rows; its other rows have labels.
 
-    The first picks come from `musts`, one from each. `covariance` is overwritten.
+    Each row's variance counts by its weight. The first picks come from `musts`, one from each.
     """
+    size, known = len(points), covariance[len(points) :]
+    covariance = np.ascontiguousarray(covariance[:size, :size])
     if len(known):
-        factor = cho_factor(
-            covariance[np.ix_(known, known)] + NOISE * np.eye(len(known), dtype=np.float32), True
-        )[0]
-        explained = solve_triangular(factor, covariance[known], lower=True)
-        covariance -= explained.T @ explained
-    weights, allowed = (weights / weights.max()).astype(np.float32), allowed.copy()
-    variances = covariance.diagonal().copy()
+        factor = cholesky(known[:, size:] + NOISE * np.eye(len(known), dtype=np.float32), lower=True)
+        explained = solve_triangular(factor, known[:, :size], lower=True)
+        covariance = covariance - explained.T @ explained
+    weights, variances = (weights / weights.max()).astype(np.float32), covariance.diagonal().copy()
     reach = np.einsum("ij,ij,j->i", covariance, covariance, weights)
     # The covariance after some picks is `covariance - updates.T @ updates`, which is never formed.
-    updates, picks = np.zeros((count, len(weights)), np.float32), np.empty(count, np.intp)
+    updates, picks = np.zeros((count, size), np.float32), np.empty(count, np.intp)
+    is_open, is_near_copy = np.ones(size, bool), np.zeros(size, bool)
     for turn in range(count):
         # A row's own variance is left out, or outliers would win, which explain nothing else.
         gains = (reach - weights * np.square(variances)) / (variances + NOISE)
-        wanted = allowed & musts[turn] if turn < len(musts) else allowed
-        picks[turn] = pick = np.argmax(np.where(wanted, gains, -np.inf))
-        allowed[pick], earlier = False, updates[:turn]
-        updates[turn] = update = (covariance[pick] - earlier[:, pick] @ earlier) / np.sqrt(
-            variances[pick] + NOISE
-        )
+        wanted = is_open & (musts[turn] if turn < len(musts) else ~is_near_copy)
+        picks[turn] = pick = np.argmax(np.where(wanted if wanted.any() else is_open, gains, -np.inf))
+        is_open[pick], earlier = False, updates[:turn]
+
+        # The graph tells rows apart however close they are, so near copies are settled outright.
+        near = np.flatnonzero(squared_norms(points - points[pick]) < min(NEAR_COPY, 1 / count) ** 2)
+        reach -= weights[near] @ np.square(covariance[near] - earlier[:, near].T @ earlier)
+        weights[near], is_near_copy[near] = 0, True
+
+        update = (covariance[pick] - earlier[:, pick] @ earlier) / np.sqrt(variances[pick] + NOISE)
         weighted = weights * update
         spread = covariance @ weighted - (earlier @ weighted) @ earlier
         reach += update * (update * (weighted @ update) - 2 * spread)
-        variances -= np.square(update)
+        updates[turn], variances = update, variances - np.square(update)
     return picks

@@ -1,6 +1,5 @@
 """`check`: the given labels that look wrong, as a batch that can be corrected and merged back."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -68,7 +67,8 @@ def check_labels(desk: Desk, min_doubt: float) -> tuple[Batch, Ints, dict[str, A
         "min_doubt": min_doubt,
         "notes": [*desk.notes(), *_unchecked_notes(labels.names, given.classes[~suspects.is_checked])],
     }
-    return Batch(replace(table, data=data), tuple(sorted(labels.names))), rows, summary
+    offered = tuple(sorted(labels.names)) if len(rows) else ()
+    return Batch(replace(table, data=data), offered), rows, summary
 
 
 def refuse_overwriting(desk: Desk, output: Path | None) -> None:
@@ -83,12 +83,14 @@ def _holds_no_corrections(desk: Desk, output: Path | None) -> bool:
     if output is None or not output.is_file():
         return False
     added = _added_columns(desk)
-    with suppress(SslError):
+    try:
         data = read_answer_file(output).data
-        ours = {KEY_COLUMN, desk.column, *added}
-        if ours <= set(data.column_names) <= {*ours, *desk.own_columns}:
-            return as_text(data[added[0]]).to_pylist() == as_text(data[desk.column]).to_pylist()
-    return False
+    except SslError as error:
+        return f"{output} has no rows of data" in str(error)  # nothing looked wrong last time
+    ours = {KEY_COLUMN, desk.column, *added}
+    if not ours <= set(data.column_names) <= {*ours, *desk.own_columns}:
+        return False
+    return as_text(data[added[0]]).to_pylist() == as_text(data[desk.column]).to_pylist()
 
 
 def _added_columns(desk: Desk) -> list[str]:

@@ -1,4 +1,4 @@
-"""The peers of `select` and `check`, in an environment of their own: `python budget_peers.py` serves requests.
+"""The peers of `select` and `check`, as a process that can run in an environment of their own.
 
 Each request is a line of JSON on standard input, and so is its answer on standard output.
 """

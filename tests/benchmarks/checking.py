@@ -2,9 +2,9 @@
 
     python -m tests.benchmarks.checking FOLDER [--peer-python PYTHON]
 
-A tenth of the given labels are changed to another class at random. `ssl` and `cleanlab` are average precisions.
-`found` is the share of the flipped labels that `check` lists by default, and `precision` the share of that list
-that is flipped. All in percent.
+A tenth of the given labels are changed to another class at random. `ssl` and `cleanlab` are average
+precisions. `found` is the share of the flipped labels that `check` lists by default, and `precision` the
+share of that list that is flipped. All in percent.
 """
 
 import numpy as np

@@ -9,6 +9,7 @@ import pyarrow as pa
 from sslcli.arrays import UNLABELED, Floats, Mask
 from sslcli.embeddings.storage import without_embedding
 from sslcli.graphs.storage import without_graph
+from sslcli.models.date_order import with_dates_read
 from sslcli.models.model import Head, Model
 from sslcli.models.tally import SOURCES, Tally
 from sslcli.models.words import wordless
@@ -30,6 +31,8 @@ class Plan:
     stems: tuple[str, ...]
     recipe: Recipe
     options: LabelingOptions
+    day_first: dict[str, bool]
+    notes: tuple[str, ...]
 
 
 def batch_rows(model: Model) -> int:
@@ -40,7 +43,7 @@ def batch_rows(model: Model) -> int:
 
 def predict_batch(model: Model, plan: Plan, table: Table) -> tuple[Table, list[Tally]]:
     table = replace(table, recipe=plan.recipe)
-    points = model.encoder.apply(table).dense
+    points = model.encoder.apply(with_dates_read(table, plan.day_first)).dense
     is_wordless = wordless(model.encoder, table) if model.needs_words else np.zeros(len(points), bool)
     tallies = []
     for head, column, stem in zip(model.heads, plan.label_columns, plan.stems, strict=True):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sslcli.errors import SslError, UsageError
+from sslcli.models.date_order import settle_order
 from sslcli.models.model import Head, Model
 from sslcli.models.predicting import Plan, predict_batch
 from sslcli.models.tally import CONFIDENCE_STEPS, SOURCES, Tally, added
@@ -43,7 +44,7 @@ class Prediction:
             "command": "predict",
             "table": self._name,
             "rows": int(self._tallies[0].sources.sum()),
-            "notes": list(self._notes),
+            "notes": [*self._notes, *self.plan.notes],
             "labels": [
                 {"column": column or head.column, **_figures(head, tally)} for head, column, tally in parts
             ],
@@ -77,7 +78,8 @@ def _plan(model: Model, table: Table, columns: ColumnOptions, options: LabelingO
         present = tuple(column for column in found if column)
         prefix = tuple(stem for stem, column in zip(stems, found, strict=True) if column and prefix)
         recipe = replace(recipe, columns=replace(settled, label=present, prefix=prefix))
-    return Plan(found, stems, recipe, options)
+    day_first, notes = settle_order(table, model.encoder.uses)
+    return Plan(found, stems, recipe, options, day_first, tuple(notes))
 
 
 def _applicable(options: ColumnOptions, table: Table) -> ColumnOptions:

@@ -54,6 +54,7 @@ class Trial:
         save_partly_labeled(table, self.codes, self.source)
 
     def ours(self, command, *options):
+        self.result.unlink(missing_ok=True)
         timing = run_timed([SSL, command, self.source, *options, "-q", "-o", self.result])
         figures = f"{timing.seconds:.1f} s, {timing.gigabytes:.2f} GB"
         if command not in ("build-graph", "select"):

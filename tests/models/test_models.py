@@ -116,6 +116,29 @@ def test_classes_take_the_label_columns_type(tmp_path):
     assert set(sslcli.predict(new.assign(label=np.nan), model=tmp_path / "words").label_pseudo) == {"a", "b"}
 
 
+def test_new_rows_may_write_the_day_first(tmp_path):
+    days = pd.Series(pd.date_range("2026-01-01", periods=360))
+    seen = pd.DataFrame({"on": days.dt.strftime("%Y-%m-%d"), "label": np.where(days.dt.month < 7, "a", "b")})
+    sslcli.train(seen, save_model=(model := tmp_path / "m"))
+    expected = sslcli.predict(seen[["on"]], model=model)[ADDED]
+    for layout in ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y"):
+        got = sslcli.predict(pd.DataFrame({"on": days.dt.strftime(layout)}), model=model)
+        pd.testing.assert_frame_equal(got[ADDED], expected)
+    (tmp_path / "t.csv").write_text("on,x\n02/01/2026,1\n13/01/2026,1\n")
+    batches = list(read_batches(tmp_path / "t.csv", ReadOptions(), 1))
+    prediction = Prediction(load_model(model), batches[0], ColumnOptions(), LabelingOptions())
+    assert "02/01/2026 in 'on' month first" in prediction.plan.notes[0]
+    with pytest.raises(SslError, match="from line 3 on has dates with the day first"):
+        list(prediction.label(batches))
+
+
+def test_an_embedding_goes_into_the_model(tmp_path):
+    frame, truth = two_blobs()
+    sslcli.train(sslcli.embed(frame, method="pca", dim=2), save_model=tmp_path / "m")
+    got = sslcli.predict(frame.drop(columns="label"), model=tmp_path / "m")
+    assert (got.label_pseudo == "b").tolist() == (truth == 1).tolist()
+
+
 def test_several_label_columns_and_their_prefixes(tmp_path):
     frame, truth = two_blobs()
     frame["side"] = frame.label.map({"a": "left", "b": "right"})

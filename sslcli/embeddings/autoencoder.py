@@ -1,8 +1,8 @@
-"""Autoencoders (Hinton and Salakhutdinov 2006; Vincent et al. 2008): codes from which a network rebuilds the rows.
+"""Autoencoders (Hinton and Salakhutdinov 2006; Vincent et al. 2008): codes that rebuild the rows.
 
 `linear` finds the principal subspace. `denoising` rebuilds, from a row with noise added, one of its nearest
-neighbors, and so keeps only what similar rows share. `deep` does that through more layers. `sparse` has a wide
-code that is mostly zero. Cost: O(steps * weights), whatever the number of rows.
+neighbors, and so keeps only what similar rows share. `deep` does that through more layers. `sparse` has a
+wide code that is mostly zero. Cost: O(steps * weights), whatever the number of rows.
 """
 
 from dataclasses import dataclass

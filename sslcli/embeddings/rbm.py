@@ -51,7 +51,7 @@ def fit_stack(
         _gaussian_columns(sample) if visible == "auto" else np.full(sample.shape[1], visible != "binary")
     )
     center, scale = _unit_ranges(sample, is_gaussian)
-    values = (sample - center) * scale
+    values: Floats = (sample - center) * scale
     np.minimum(values, np.where(is_gaussian, np.inf, 1).astype(np.float32), out=values)
 
     machines = [fit_machine(values, is_gaussian, sizes[0], run, sweeps=gibbs_steps, epochs=epochs)]

@@ -1,7 +1,7 @@
 """A network that is sure of the unlabeled rows, and smooth along the graph (Weston et al. 2008).
 
-It minimizes cross-entropy + w1 * entropy + the mean of |g(i) - g(j)|^2 over the edges, where g is the output (w2),
-each hidden layer (w3) or a projection of the last one (w4). The hidden layers may start from an autoencoder or
+It minimizes cross-entropy, plus entropy, plus the mean of |g(i) - g(j)|^2 over the edges, where g is the
+output, each hidden layer or a projection of the last one. The hidden layers may start from an autoencoder or
 from stacked Boltzmann machines. Cost: O(steps * weights) for each fold, whatever the number of rows.
 """
 
@@ -14,9 +14,10 @@ from sslcli.learners.inference import Inference, infer
 from sslcli.learners.networks import fold_labels, network_expert, scaled
 from sslcli.learners.on_graph import graph_experts
 from sslcli.learners.task import Task
-from sslcli.neural.network import Network, build_network, parse_hidden
+from sslcli.neural.network import Network, blank_layer, build_network, parse_hidden
 
 RATE = 1e-2
+PRETRAINED_RATE = 3e-3
 DECAY = 0.05
 LEAST_STEPS, MOST_STEPS = 50, 800
 
@@ -26,7 +27,7 @@ def learn(
     *,
     hidden: str = "128",
     entropy_weight: float = 0.1,
-    output_smoothness: float = 1.0,
+    output_smoothness: float = 2.0,
     hidden_smoothness: float = 0.0,
     projection_smoothness: float = 0.0,
     pretrain: str = "none",
@@ -43,13 +44,12 @@ def learn(
     if pretrain == "none":
         start = build_network((points.shape[1], *sizes, classes), run.rng, hidden="relu", last="linear")
     else:
-        head = build_network((sizes[-1], classes), run.rng, hidden="relu", last="linear")
+        head = Network((blank_layer(sizes[-1], classes),))
         start = _pretrained(pretrain, points, sizes, task.seed, device).then(head)
     weights = Weights(entropy_weight, output_smoothness, hidden_smoothness, projection_smoothness)
     is_smooth = any((output_smoothness, hidden_smoothness, projection_smoothness))
-    plan = Plan(
-        "Training the network", steps or int(np.clip(task.size, LEAST_STEPS, MOST_STEPS)), RATE, DECAY
-    )
+    steps = steps or int(np.clip(task.size, LEAST_STEPS, MOST_STEPS))
+    plan = Plan("Training the network", steps, RATE if pretrain == "none" else PRETRAINED_RATE, DECAY)
 
     def experts(task: Task) -> list[Expert]:
         classifiers = Classifiers(start, points, fold_labels(task), Run(task.seed, device))

@@ -5,6 +5,8 @@ y is the row x itself, or one of its neighbors.
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sslcli.arrays import Floats, Ints
 from sslcli.neural.backend import Run, torch
 from sslcli.neural.network import Network, build_network
@@ -13,7 +15,8 @@ from sslcli.neural.training import BATCH, Outcome, Plan, descending, split_rows,
 
 MOST_RATE = 1e-2
 DECAY = 0.01
-# Noise on the code, relative to that on the inputs. It makes rows that differ little get codes that lie close.
+START_SIZE = 0.1
+# Noise on the code, relative to that on the inputs. It gives similar rows codes that lie close.
 CODE_NOISE = 0.6
 
 
@@ -35,9 +38,11 @@ def fit_autoencoder(
     neighbors: Ints | None = None,
     epochs: int | None = None,
 ) -> Autoencoder:
-    """`points` are centered, with a mean variance of 1. `sizes` ends with the code, whose activation is `code`."""
+    """`points` are centered, with a mean variance of 1. `code` is the last layer's activation."""
     sizes = (points.shape[1], *sizes)
-    encoder = Stack(build_network(sizes, run.rng, hidden="relu", last=code), run)
+    start = build_network(sizes, run.rng, hidden="relu", last=code)
+    # Training hardly touches the weights on directions in which the rows hardly vary, so those start small.
+    encoder = Stack(start.taking_raw(np.zeros(sizes[0]), np.full(sizes[0], START_SIZE)), run)
     decoder = Stack(build_network(sizes[::-1], run.rng, hidden="relu", last="linear"), run)
     rows, held = split_rows(len(points), run)
     batches = run.batches(len(rows), BATCH)

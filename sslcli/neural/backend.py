@@ -31,7 +31,7 @@ class Run:
         self.device = _usable(device)
 
     def tensor(self, values: Floats) -> torch.Tensor:
-        return torch.from_numpy(np.require(values, np.float32, "CW")).to(self.device)
+        return torch.from_numpy(np.require(values, np.float32, ["C", "W"])).to(self.device)
 
     def indices(self, values: Ints) -> torch.Tensor:
         return torch.from_numpy(values.astype(np.int64)).to(self.device)

@@ -11,6 +11,7 @@ from sslcli.errors import UsageError
 
 MOST_UNITS = 4096
 MOST_LAYERS = 8
+BIAS_SPREAD = 0.5
 
 _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda sums: sums,
@@ -39,7 +40,7 @@ class Network:
         """The last layer's outputs. Summed in float64, so that equal rows give equal float32 results."""
         outputs = np.empty((len(points), self.sizes[-1]), np.float32)
         for rows in chunks(len(points), 2048):
-            values = points[rows].astype(np.float64)
+            values: Floats = points[rows].astype(np.float64)
             for layer in self.layers:
                 values = _ACTIVATIONS[layer.activation](values @ layer.weights + layer.biases)
             outputs[rows] = values
@@ -49,7 +50,7 @@ class Network:
         return Network(self.layers + following.layers)
 
     def taking_raw(self, center: Floats, scale: Floats) -> "Network":
-        """The network that gives for x what this one gives for x - center, times a vector or matrix `scale`."""
+        """The same network for rows not yet centered and scaled. `scale` is a vector or a matrix."""
         first = self.layers[0]
         weights = (scale[:, None] * first.weights if scale.ndim == 1 else scale @ first.weights).astype(
             np.float32
@@ -58,7 +59,7 @@ class Network:
         return Network((replace(first, weights=weights, biases=biases), *self.layers[1:]))
 
     def responses(self, points: Floats) -> Floats:
-        """Outputs by inputs: each output's slope in each input, with every unit at its mean slope on `points`."""
+        """Outputs by inputs: the slopes between them, with every unit at its mean slope on `points`."""
         slopes = self.layers[0].weights
         for depth, layer in enumerate(self.layers):
             points = Network((layer,)).apply(points)
@@ -75,7 +76,8 @@ def build_network(sizes: Sequence[int], rng: np.random.Generator, *, hidden: str
         tuple(
             Layer(
                 rng.standard_normal((inputs, units), np.float32) / np.float32(inputs**0.5),
-                np.zeros(units, np.float32),
+                # Else every unit would bend at the origin.
+                BIAS_SPREAD * (activation == "relu") * rng.standard_normal(units, np.float32),
                 activation,
             )
             for (inputs, units), activation in zip(pairwise(sizes), activations, strict=True)
@@ -83,10 +85,15 @@ def build_network(sizes: Sequence[int], rng: np.random.Generator, *, hidden: str
     )
 
 
+def blank_layer(inputs: int, units: int) -> Layer:
+    """A last layer for trained ones. Random weights would send them random gradients."""
+    return Layer(np.zeros((inputs, units), np.float32), np.zeros(units, np.float32), "linear")
+
+
 def parse_hidden(text: str) -> tuple[int, ...]:
     """Read --hidden: the units of each hidden layer, such as 256,64."""
     parts = [part.strip() for part in text.split(",")]
-    if len(parts) > MOST_LAYERS or not all(p.isdecimal() and 1 <= int(p[:9]) <= MOST_UNITS for p in parts):
+    if len(parts) > MOST_LAYERS or not all(p.isdecimal() and 1 <= float(p) <= MOST_UNITS for p in parts):
         raise UsageError(
             f"--hidden takes the units of up to {MOST_LAYERS} layers, from 1 to {MOST_UNITS} each, "
             f"such as 256,64; got {text!r}."

@@ -100,19 +100,21 @@ class _EdgeSampler:
 
 
 def adversary_term(classifiers: Classifiers, sources: Ints, targets: Ints, weight: float) -> Term:
-    """A second network learns to tell the two sets of rows apart by the last hidden layer (Ganin et al. 2016).
+    """A second network learns to tell the two sets of rows apart by the last hidden layer.
 
-    Its gradient reaches that layer reversed, so the layer learns to hide the difference.
+    Its gradient reaches that layer reversed, so the layer learns to hide the difference (Ganin et al. 2016).
+    It answers for each class, weighed by the row's probabilities, so that like is matched with like.
     """
     run, stack = classifiers.run, classifiers.stack
-    sizes = (stack.weights[-1].shape[1], ADVERSARY_UNITS, 1)
+    sizes = (stack.weights[-1].shape[1], ADVERSARY_UNITS, stack.weights[-1].shape[2])
     adversary = Stack(build_network(sizes, run.rng, hidden="relu", last="linear"), run, stack.copies)
     is_target = run.tensor(np.repeat([0.0, 1.0], BATCH // 2)).expand(stack.copies, -1)
 
     def loss(progress: float) -> torch.Tensor:
         rows = np.concatenate([run.rng.choice(each, BATCH // 2) for each in (sources, targets)])
-        codes = reversed_gradient(classifiers.outputs(rows)[-2], weight * tanh(5 * progress))
-        guesses = adversary(codes)[-1][:, :, 0]
+        *_, codes, logits = classifiers.outputs(rows)
+        by_class = adversary(reversed_gradient(codes, weight * tanh(5 * progress)))[-1]
+        guesses = (by_class * logits.detach().softmax(dim=2)).sum(dim=2)
         return stack.copies * torch.nn.functional.binary_cross_entropy_with_logits(guesses, is_target)
 
     return Term(loss, adversary.parameters)

@@ -58,7 +58,7 @@ def train(
             if held_out_loss and (done % -(-plan.steps // CHECKS) == 0 or done == last):
                 watch.check(held_out_loss)
                 if watch.idle == PATIENCE and last - done > done // 5:
-                    # Falling steps take out the noise of the last batches, so a short cool-down still follows.
+                    # A short cool-down still follows, to take out the noise of the last batches.
                     last, cooling = done + done // 5, max(1, done // 5) / pace
     watch.restore()
     if not all(parameter.isfinite().all() for parameter in parameters):
@@ -84,7 +84,7 @@ def steps_for(rows: int, epochs: int | None, usual_epochs: int, least: int, most
 
 
 class _AdamW:
-    """torch.optim.AdamW's own kernel. That class loads the compiler, which takes longer than a small network."""
+    """torch.optim.AdamW's own kernel. That class loads PyTorch's compiler, which takes over a second."""
 
     def __init__(self, parameters: Sequence[torch.Tensor], decay: float) -> None:
         self._parameters, self._decay = [parameter.detach() for parameter in parameters], decay

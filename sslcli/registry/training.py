@@ -74,7 +74,7 @@ METHODS: tuple[Method, ...] = (
         (
             HIDDEN,
             weight("entropy_weight", "The penalty on doubt about unlabeled rows.", 0.1),
-            weight("output_smoothness", "The penalty on neighbors with different probabilities.", 1.0),
+            weight("output_smoothness", "The penalty on neighbors with different probabilities.", 2.0),
             weight("hidden_smoothness", "The same on the hidden layers.", 0.0),
             weight("projection_smoothness", "The same on a projection of the last hidden layer.", 0.0),
             Option(

@@ -86,7 +86,7 @@ def _lender(source: Table, columns: ColumnOptions, source_label: str | None) -> 
 
 
 class _Target(Workspace):
-    """After `borrow`, it has the source's classes too, and its features are those that both tables have."""
+    """After `borrow`, it has the source's classes too, and only the features that both tables have."""
 
     def borrow(self, lender: Workspace, *, own_classes: bool) -> Source:
         theirs = lender.labels[0]

@@ -39,8 +39,8 @@ def transfer(
         if options.keep_columns:
             destination = destination.as_parquet("--keep-columns keeps the graph and the embedding")
         lender = target.read_other(source, replace(target.reading, delimiter=None))
-        for path in filter(None, (destination.output, options.save_model)):
-            if lender.origin.path and Path(path).exists() and lender.origin.path.samefile(path):
+        for path in (Path(each) for each in (destination.output, options.save_model) if each):
+            if lender.origin.path and path.exists() and lender.origin.path.samefile(path):
                 raise UsageError(f"{path} is the source, whose labels would be lost. Write to another file.")
         table = target.read()
         destination.check(table)

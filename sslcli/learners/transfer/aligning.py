@@ -2,7 +2,8 @@
 
 A model of the source gives first beliefs. Each round smooths them along the target's graph, fits a linear
 discriminant whose class means move from the source's toward the target's, and mixes its answer into the first
-beliefs. The less the tables overlap, the more the target's own structure counts. Cost: O(rounds * edges * classes).
+beliefs. The less the tables overlap, the more the target's own structure counts.
+Cost: O(rounds * edges * classes) for each fold.
 """
 
 from collections.abc import Callable
@@ -40,7 +41,7 @@ def learn(task: Task, *, source: Source) -> Inference:
     shift = None
     if task.size >= LEAST_ROWS:
         shift = find_shift(task.features.dense, source.features.dense, source.classes, task.seed)
-    believe = partial(beliefs_from, task, source, shift=shift and shift.vector)
+    believe = partial(beliefs_from, task, source, shift=shift.vector if shift else None)
     if not source.shares_classes:
         return _with_other_classes(task, believe(source.own_labels_after(task)))
     with step("Learning from the source"):
@@ -70,11 +71,12 @@ def adapted(task: Task, given: Given, source: Source, shift: Shift, first: Float
         np.vstack([source.features.dense, points[given.rows]]), np.vstack([memberships, given.one_hot()])
     )
     shares = given.known_shares if given.known_shares is not None else _shares(memberships, given)
+    # Far from the source, a class can die out by mistake; near it, a rare class is just rare.
+    evening = 2 * apart - 1 if given.known_shares is None else 1
     beliefs, trust = first, apart * DISCRIMINANT
     for done in range(1, ROUNDS + 1):
         sharpened = 2 * np.log(smoothed(beliefs) + 1e-6)
-        # One step toward the shares keeps a class from dying out, and still lets the table have others.
-        sharpened += np.log(shares / (softmax(sharpened).mean(axis=0) + 1e-9)).astype(np.float32)
+        sharpened += evening * np.log(shares / (softmax(sharpened).mean(axis=0) + 1e-9)).astype(np.float32)
         scores = _discriminant(
             points, known, _moments(points, softmax(sharpened)), TARGET_MEANS * done / ROUNDS
         )

@@ -14,7 +14,7 @@ from sslcli.learners.transfer.conclusion import conclude
 from sslcli.learners.transfer.source import Source, beliefs_from
 from sslcli.neural.network import build_network, parse_hidden
 
-RATE = 5e-3
+RATE = 1.5e-2
 DECAY = 0.05
 LEAST_STEPS, MOST_STEPS = 300, 1000
 
@@ -47,7 +47,7 @@ def learn(
         classifiers, np.arange(task.size, len(points)), np.arange(task.size), adversary_weight
     )
     plan = Plan(
-        "Training the network", steps or int(np.clip(len(points), LEAST_STEPS, MOST_STEPS)), RATE, DECAY
+        "Training the network", steps or int(np.clip(2 * len(points), LEAST_STEPS, MOST_STEPS)), RATE, DECAY
     )
     networks = classifiers.fit(plan, [adversary] if adversary_weight else [])
     expert = network_expert("dann", task, networks, points[: task.size])

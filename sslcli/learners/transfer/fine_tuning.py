@@ -1,7 +1,7 @@
 """Layer transfer (Yosinski et al. 2014): train a network on the source, and reuse its hidden layers.
 
-A new last layer learns the target's classes, which may be others. With many labels the hidden layers then train
-too, slowly, and held near their first weights. Cost: O(steps * weights), whatever the number of rows.
+A new last layer learns the target's classes, which may be others. With many labels the hidden layers then
+train too, slowly, and held near their first weights. Cost: O(steps * weights), whatever the number of rows.
 """
 
 from dataclasses import replace
@@ -16,7 +16,7 @@ from sslcli.learners.inference import Inference, infer
 from sslcli.learners.networks import fold_labels, network_expert, scaled
 from sslcli.learners.task import Task
 from sslcli.learners.transfer.source import Source
-from sslcli.neural.network import Layer, Network, build_network, parse_hidden
+from sslcli.neural.network import Network, blank_layer, build_network, parse_hidden
 
 if TYPE_CHECKING:
     from sslcli.neural.backend import Run
@@ -79,9 +79,7 @@ def pretrained(
 def with_head(trained: Network, task_classes: Ints, class_count: int) -> Network:
     """The same hidden layers, and a last one that starts from the source's where they share a class."""
     *hidden, last = trained.layers
-    head = Layer(
-        np.zeros((len(last.weights), class_count), np.float32), np.zeros(class_count, np.float32), "linear"
-    )
+    head = blank_layer(len(last.weights), class_count)
     shared = task_classes != UNLABELED
     head.weights[:, task_classes[shared]] = last.weights[:, shared]
     head.biases[task_classes[shared]] = last.biases[shared]

@@ -11,6 +11,7 @@ from sslcli.neighbors.search import nearest_among, nearest_neighbors
 SAMPLE_ROWS = 2000
 STEPS = 6
 LEAST_GAIN = 0.025  # of the distance to the source; a shift that saves less is noise
+SURPRISE = 3.5  # standard errors; on few rows, some shift always saves a little
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,15 @@ def find_shift(points: Floats, source_points: Floats, source_classes: Ints, seed
     vector, distances = np.zeros(points.shape[1], np.float32), []
     for _ in range(STEPS):
         nearest = nearest_among(points - vector, source_points, 1)
-        distances.append(float(nearest.distances.mean()))
+        distances.append(nearest.distances[:, 0])
         vector = (points - source_points[nearest.indices[:, 0]]).mean(axis=0)
     own = nearest_neighbors(source_points, 3, seed=seed)
-    is_shifted = distances[-1] < (1 - LEAST_GAIN) * distances[0]
+    gains = distances[0] - distances[-1]
+    is_shifted = gains.mean() > max(
+        LEAST_GAIN * distances[0].mean(), SURPRISE * gains.std() / len(gains) ** 0.5
+    )
     return Shift(
         vector if is_shifted else None,
-        distances[-1 if is_shifted else 0] / max(float(own.distances[:, 0].mean()), 1e-3),
+        float(distances[-1 if is_shifted else 0].mean()) / max(float(own.distances[:, 0].mean()), 1e-3),
         float(np.mean(classes[own.indices] == classes[:, None])),
     )

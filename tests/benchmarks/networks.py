@@ -1,0 +1,147 @@
+"""The networks: what they add on real tables, and their speed beside scikit-learn's.
+
+    python -m tests.benchmarks.networks codes TABLES     # TABLES holds mnist5k.parquet
+    python -m tests.benchmarks.networks net TABLES       # and pendigits.parquet and splice.parquet
+    python -m tests.benchmarks.networks rbm FASHION      # the folder of Fashion-MNIST's IDX files
+    python -m tests.benchmarks.networks autoencoder FASHION
+
+A race times fitting alone, with both libraries already loaded, on the 60,000 training images.
+"""
+
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import sslcli
+from sslcli.embeddings import autoencoder as our_autoencoder
+from sslcli.embeddings.network_coder import unexplained
+from tests.benchmarks.datasets import fashion_mnist
+from tests.support import hide
+
+MOST_ROWS = 6000
+RBM_UNITS = 256
+PEER_EPOCHS = 3
+
+
+def table(folder, name):
+    return pd.read_parquet(Path(folder) / f"{name}.parquet").head(MOST_ROWS)
+
+
+def accuracy(fill, frame, truth, per_class, draws, **options):
+    """In percent, over the unlabeled rows, when `per_class` random labels of each class are given."""
+    scores = []
+    for seed in range(draws):
+        is_given = hide(pd.factorize(truth)[0], per_class, seed) >= 0
+        out = fill(frame.assign(label=truth.where(is_given)), **options)
+        scores.append((out["label_pseudo"] == truth)[~is_given].mean())
+    return round(100 * float(np.mean(scores)), 1)
+
+
+def codes(folder):
+    digits = table(folder, "mnist5k")
+    pixels, truth = digits.drop(columns="label"), digits["label"]
+    for method in (None, "autoencoder", "rbm"):
+        frame = sslcli.embed(pixels, method=method) if method else pixels
+        few, many = (
+            accuracy(sslcli.propagate, frame, truth, 3, 8),
+            accuracy(sslcli.train, frame, truth, 50, 5),
+        )
+        print(f"{method or 'pixels':12} propagate at 3: {few}   supervised at 50: {many}", flush=True)
+
+
+def net(folder):
+    variants = {
+        "supervised": {},
+        "net, labels alone": {"method": "net", "entropy_weight": 0, "output_smoothness": 0},
+        "net": {"method": "net"},
+    }
+    for name in ("mnist5k", "pendigits", "splice"):
+        frame = table(folder, name)
+        scores = {
+            key: accuracy(sslcli.train, frame, frame["label"], 5, 2, **each) for key, each in variants.items()
+        }
+        print(name, scores, flush=True)
+
+
+def rbm(folder):
+    from sklearn.neural_network import BernoulliRBM
+
+    from sslcli.neural.backend import Run
+    from sslcli.neural.boltzmann import fit_machine
+
+    pixels, some = images(folder)
+
+    def peer(batch, rate):
+        model = BernoulliRBM(
+            RBM_UNITS, learning_rate=rate, batch_size=batch, n_iter=PEER_EPOCHS, random_state=0
+        )
+        model.fit(pixels)
+        sums = model.transform(some) @ model.components_ + model.intercept_visible_
+        return unexplained(1 / (1 + np.exp(-sums)), some)
+
+    def ours(epochs):
+        machine = fit_machine(pixels, np.zeros(pixels.shape[1], bool), RBM_UNITS, Run(0), epochs=epochs)
+        return unexplained(machine.down(machine.up.apply(some)), some)
+
+    race(peer, [(100, 0.05), (30, 0.02)], ours)
+
+
+def autoencoder(folder):
+    from sklearn.neural_network import MLPRegressor
+
+    import sslcli.neural.backend  # noqa: F401
+
+    pixels, some = images(folder)
+    center = pixels.mean(axis=0)
+    centered = pixels - center
+
+    def peer(batch, rate):
+        model = MLPRegressor(
+            hidden_layer_sizes=(256, 32, 256),
+            batch_size=batch,
+            learning_rate_init=rate,
+            max_iter=PEER_EPOCHS,
+            random_state=0,
+        )
+        return unexplained(model.fit(centered, centered).predict(some - center) + center, some)
+
+    def ours(epochs):
+        coder = our_autoencoder.fit(pixels, hidden="256", dim=32, noise=0, neighbors=0, epochs=epochs)
+        return coder.details["reconstruction_error"]
+
+    race(peer, [(200, 0.001), (200, 0.003)], ours)
+
+
+def images(folder):
+    """The training images, and those of them on which `fit` reports its error."""
+    pixels = fashion_mnist(folder)[0][:60_000].astype(np.float32) / 255
+    return pixels, pixels[:: len(pixels) // 2000 + 1]
+
+
+def race(peer, settings, ours):
+    """Ours gets more epochs until its error is no higher than the peer's best."""
+
+    def timed(name, fit, *arguments):
+        start = time.perf_counter()
+        error = fit(*arguments)
+        seconds = time.perf_counter() - start
+        print(f"{name} {arguments}: error {error:.4f} in {seconds:.1f} s", flush=True)
+        return error, seconds
+
+    results = [timed("scikit-learn (batch, rate)", peer, *each) for each in settings]
+    for epochs in range(1, 11):
+        error, seconds = timed("ssl (epochs)", ours, epochs)
+        if error <= min(results)[0]:
+            print(
+                f"{min(peer_seconds for _, peer_seconds in results) / seconds:.1f}x the peer's quickest run"
+            )
+            return
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    {"codes": codes, "net": net, "rbm": rbm, "autoencoder": autoencoder}[sys.argv[1]](sys.argv[2])

@@ -65,7 +65,7 @@ def open_for_labeling(
 
 
 def check_model_file(options: LabelingOptions, source: Source, destination: Destination, run: Run) -> None:
-    from sslcli.models.model import check_model_path
-
     if options.save_model is not None:
+        from sslcli.models.model import check_model_path
+
         check_model_path(Path(options.save_model), Path(source.table or "-"), destination.output, run.summary)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,6 @@ from sslcli.given import Given
 from sslcli.graphs.storage import without_graph
 from sslcli.learners.inference import Inference
 from sslcli.learners.task import Task
-from sslcli.models.model import Model, check_model_path, save_model
 from sslcli.options import LabelingOptions
 from sslcli.registry import Method
 from sslcli.resources import require_memory
@@ -26,9 +24,11 @@ from sslcli.tables.table import STREAM_INSTEAD, Table
 from sslcli.workflows.chaining import earlier_stage
 from sslcli.workflows.graph_tasks import GraphSource
 from sslcli.workflows.labeling_summary import summarize
-from sslcli.workflows.modeling import fit_head, model_of, require_features
 from sslcli.workflows.result import Result
 from sslcli.workflows.workspace import Workspace, stage_of
+
+if TYPE_CHECKING:
+    from sslcli.models.model import Model
 
 CLUSTER_COLUMN = "ssl_cluster"
 # Arrays of rows by classes that the hungriest method holds at once.
@@ -67,7 +67,7 @@ def label_table(
     method: Method,
     settings: Mapping[str, Any],
     options: LabelingOptions,
-    take_model: Callable[[Model], None] | None = None,
+    take_model: "Callable[[Model], None] | None" = None,
     **inputs: Any,
 ) -> Result:
     """`inputs` are further arguments of the method, such as another table's rows. No recipe holds them."""
@@ -76,25 +76,23 @@ def label_table(
     for stem in stems:
         check_stem(workspace.table, stem)
     tasks = tasks_for(workspace, options.class_shares)
-    if options.save_model is not None:
-        check_model_path(Path(options.save_model), workspace.table.origin.path)
-    if wants_model := bool(options.save_model or take_model):
-        require_features(tasks[0])
+    maker = None
+    if options.save_model is not None or take_model:
+        from sslcli.workflows.modeling import ModelMaker
 
-    table, summaries, heads = workspace.table, [], []
+        maker = ModelMaker(workspace, tasks[0], options.save_model)
+
+    table, summaries = workspace.table, []
     for labels, stem, task in zip(workspace.labels, stems, tasks, strict=True):
         task = replace(task, load_earlier=partial(earlier_stage, workspace, labels, stem, task))
         inference = method.load()(task, **settings, **inputs)
-        if wants_model:
-            head, inference = fit_head(labels, task, inference, method.source)
-            heads.append(head)
+        if maker:
+            inference = maker.learn(labels, task, inference, method.source)
         pseudo = _pseudo_labels(task.given, inference, method.source, options)
         table = _with_columns(table, labels, stem, pseudo, inference)
         summaries.append(summarize(labels, task, inference, pseudo))
-    if wants_model:
-        model = model_of(workspace, heads)
-        if options.save_model:
-            save_model(model, Path(options.save_model))
+    if maker:
+        model = maker.finish()
         if take_model:
             take_model(model)
     if not options.keep_columns:

@@ -18,12 +18,12 @@ import pyarrow as pa
 from sslcli.arrays import UNLABELED
 from sslcli.given import Given
 from sslcli.learners import blend
-from sslcli.models.model import load_model, save_model
+from sslcli.models.model import load_model
 from sslcli.options import ColumnOptions, LabelingOptions
 from sslcli.tables.frames import from_dataframe
 from sslcli.tables.labels import Labels
 from sslcli.workflows.graph_tasks import GraphSource
-from sslcli.workflows.modeling import fit_head, model_of
+from sslcli.workflows.modeling import ModelMaker
 from sslcli.workflows.predicting import predict_table
 from sslcli.workflows.workspace import Workspace
 from tests.support import hide
@@ -45,9 +45,10 @@ def scorer(table, truth):
     def score(codes):
         task = source.task(Given(codes, count))
         labels = Labels("label", codes, tuple(map(str, range(count))), pa.array(range(count)))
-        head, inference = fit_head(labels, task, blend.learn(task), "blend")
         with tempfile.TemporaryDirectory() as folder:
-            save_model(model_of(workspace, [head]), path := Path(folder, "model.ssl"))
+            maker = ModelMaker(workspace, task, path := Path(folder, "model.ssl"))
+            inference = maker.learn(labels, task, blend.learn(task), "blend")
+            maker.finish()
             got = predict_table(unseen, load_model(path), ColumnOptions(), LabelingOptions()).table.data
         guesses, is_open = inference.guesses(), codes == UNLABELED
         predicted = got["label_pseudo"].fill_null(UNLABELED).to_numpy()
@@ -55,7 +56,7 @@ def scorer(table, truth):
             *graded((guesses.classes == truth[:seen])[is_open], guesses.confidence[is_open]),
             *graded(predicted == truth[seen:], got["label_confidence"].to_numpy()),
             100 * np.mean(predicted == UNLABELED),
-            len(head.student.landmarks),
+            inference.details["model"]["landmarks"],
         )
         names = ("seen", "seen error", "unseen", "unseen error", "unfamiliar", "landmarks")
         return dict(zip(names, figures, strict=True))

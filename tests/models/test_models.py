@@ -139,6 +139,16 @@ def test_an_embedding_goes_into_the_model(tmp_path):
     assert (got.label_pseudo == "b").tolist() == (truth == 1).tolist()
 
 
+def test_a_zero_shot_model_knows_the_class_that_had_no_example(tmp_path):
+    rng, corners = np.random.default_rng(0), np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    truth = np.arange(200) % 4
+    frame = frame_of(corners[truth] + 0.1 * rng.standard_normal((200, 2)), np.where(truth < 3, truth, -1))
+    classes = pd.DataFrame({"name": list("abcd"), "right": corners[:, 0], "up": corners[:, 1]})
+    sslcli.zero_shot(frame, classes, save_model=tmp_path / "m")
+    got = sslcli.predict(pd.DataFrame(corners, columns=["x0", "x1"]), model=tmp_path / "m")
+    assert got.label_pseudo.tolist() == list("abcd")
+
+
 def test_several_label_columns_and_their_prefixes(tmp_path):
     frame, truth = two_blobs()
     frame["side"] = frame.label.map({"a": "left", "b": "right"})

@@ -12,6 +12,10 @@ class UsageError(SslError):
     """Options that cannot work on any table. Exit status 2."""
 
 
+class NoRowsError(SslError):
+    """A table with a header and nothing below it."""
+
+
 def nearest_hint(name: str, known: Iterable[str]) -> str:
     """Return " Did you mean 'x'?" for the closest known name, or nothing."""
     by_folded = {candidate.casefold(): candidate for candidate in known}

@@ -1,6 +1,7 @@
 """The most probable weights of the experts, and offsets of the classes, given the held-out labels.
 
 The prior is log w_e = log(trust_e) + strength + own_e and offset_c = log(share_c) + own_c, each term normal.
+Trusts that add up to more than 1 are scaled to 1.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,6 @@ import numpy as np
 from sslcli.arrays import Floats, Ints
 from sslcli.confidence.softmax import softmax
 
-STRENGTH = 0.0
 STRENGTH_SPREAD = 0.8
 OWN_SPREAD = 1.25
 # The part of the labels taken to be slips, so that one of them cannot flatten every probability.
@@ -36,7 +36,7 @@ def weigh(
     """Fisher scoring, with steps halved until they gain. `terms` is experts by rows by classes."""
     count, rows, classes = terms.shape
     everyone, flat = np.arange(rows), terms.reshape(count, rows * classes)
-    center = np.concatenate([np.log(trust / trust.sum()) + STRENGTH, np.log(np.maximum(shares, 1e-6))])
+    center = np.concatenate([np.log(trust / max(1, trust.sum())), np.log(np.maximum(shares, 1e-6))])
     precision = np.eye(count + classes) / offset_spread**2
     precision[:count, :count] = np.linalg.inv(
         STRENGTH_SPREAD**2 + OWN_SPREAD**2 * (np.eye(count) - 1 / count)

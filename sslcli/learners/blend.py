@@ -35,6 +35,8 @@ SECOND_GRAPH_ROWS = 20_000
 # An unbroken chain has a ratio of 4 between its first two rates.
 CLEAR_GAP = 8.0
 PLAIN_CLUSTERS_TRUST = 30.0
+# Such tables fall into clusters, but seldom decide an outcome as pixels decide a digit.
+RECORD_TRUST = 0.4
 # What each expert bets on, for the summary.
 BETS = {
     "labeled rows alone": ("distance", "wording", "relevance"),
@@ -62,7 +64,18 @@ def all_experts(task: Task) -> list[Expert]:
         steps, trust = 10 if task.given.class_count < 20 else 3, 3.0 if is_counted(features) else 0.4
         makers.append(partial(multinomial_expert, "topics", task, steps=steps, trust=trust))
     on_graph = graph_experts(task, _on_graph if task.links is None else linked_experts)
-    return [*_made(makers), *on_graph]
+    experts = [*_made(makers), *on_graph]
+    return _with_total_trust(experts, RECORD_TRUST) if _is_records(features.kinds) else experts
+
+
+def _is_records(kinds: dict[str, float]) -> bool:
+    """Amounts beside categories, as in a table of customers."""
+    return min(kinds.get("number", 0), kinds.get("category", 0)) > 0.15 and "text" not in kinds
+
+
+def _with_total_trust(experts: Sequence[Expert], total: float) -> list[Expert]:
+    factor = total / sum(expert.trust for expert in experts)
+    return [replace(expert, trust=factor * expert.trust) for expert in experts]
 
 
 def _on_graph(task: Task) -> list[Expert]:
@@ -122,6 +135,7 @@ def _explained(task: Task, experts: Sequence[Expert], inference: Inference) -> I
     if not len(truth):
         return inference
     alone = [expert for expert in experts if expert.name in BETS["labeled rows alone"]]
+    alone = _with_total_trust(alone, sum(expert.trust for expert in experts))
     held_out = cross_fitted(calibration_for(task, alone), alone, task.given, task.folds)
     was_right, is_right = held_out.argmax(axis=1) == truth, inference.held_out.argmax(axis=1) == truth
     won, lost = int((is_right & ~was_right).sum()), int((was_right & ~is_right).sum())

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sslcli.errors import SslError, UsageError
+from sslcli.errors import NoRowsError, SslError, UsageError
 from sslcli.options import ReadOptions
 from sslcli.progress import step
 from sslcli.resources import require_memory, thread_count
@@ -162,7 +162,7 @@ def finish(table: Table, first: Table | None = None) -> Table:
         data = table.data.rename_columns(names).replace_schema_metadata(table.data.schema.metadata)
         table = replace(table, data=data)
     if not table.data.num_rows or names in ([], [RECIPE_COLUMN]):
-        raise SslError(f"{table.name} has no rows of data. Check the step that wrote it.")
+        raise NoRowsError(f"{table.name} has no rows of data. Check the step that wrote it.")
     _check_cell_sizes(table)
     if RECIPE_COLUMN in names:
         table = replace(table, data=table.data.drop_columns(RECIPE_COLUMN), recipe=_recipe(table, first))

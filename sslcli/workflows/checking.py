@@ -12,7 +12,7 @@ from sslcli.budget.answers import read_answer_file
 from sslcli.budget.batch import KEY_COLUMN, Batch
 from sslcli.budget.suspects import find_suspects
 from sslcli.budget.typos import likely_meant
-from sslcli.errors import SslError
+from sslcli.errors import NoRowsError, SslError
 from sslcli.registry import Option
 from sslcli.tables.atomic import check_writable
 from sslcli.tables.cells import as_text
@@ -86,7 +86,7 @@ def _holds_no_corrections(desk: Desk, output: Path | None) -> bool:
     try:
         data = read_answer_file(output).data
     except SslError as error:
-        return f"{output} has no rows of data" in str(error)  # nothing looked wrong last time
+        return isinstance(error, NoRowsError)  # nothing looked wrong last time
     ours = {KEY_COLUMN, desk.column, *added}
     if not ours <= set(data.column_names) <= {*ours, *desk.own_columns}:
         return False

@@ -44,7 +44,7 @@ def test_weights_are_the_optimum_that_a_general_minimizer_finds():
     def loss(parameters):
         logits = np.tensordot(np.exp(parameters[:2]), terms, 1) + parameters[2:]
         chance = np.exp(logits[np.arange(80), truth] - logsumexp(logits, axis=1))
-        gaps = parameters[:2] - np.log(trust / trust.sum()) - weighing.STRENGTH
+        gaps = parameters[:2] - np.log(trust / trust.sum())
         prior = (gaps.mean() / weighing.STRENGTH_SPREAD) ** 2 + np.sum(
             (gaps - gaps.mean()) ** 2
         ) / weighing.OWN_SPREAD**2

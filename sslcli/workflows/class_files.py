@@ -30,7 +30,8 @@ class ClassFile:
 
 
 def read_class_file(table: Table) -> ClassFile:
-    first, *others = table.data.column_names
+    filled = [name for name in table.data.column_names if any(_texts(table, name))]
+    first, *others = filled or table.data.column_names
     names = _texts(table, first)
     if "" in names:
         raise SslError(f"{table.name}, {table.place(names.index(''))}: the first column must name a class.")

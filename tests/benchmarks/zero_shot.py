@@ -45,8 +45,8 @@ def main():
         right = scored(table, classes, is_unseen | is_seen, method=method)[2]
         print(
             f"{method}: faults 4, 7, 10: {published[0]:.1f} (confidence {published[1]:.1f}); "
-            f"random triples: {accuracy:.1f} (sd {spread:.1f}, confidence {confidence:.1f}); with all classes: "
-            f"unseen {100 * right[is_unseen].mean():.1f}, seen {100 * right[is_seen].mean():.1f}",
+            f"random triples: {accuracy:.1f} (sd {spread:.1f}, confidence {confidence:.1f}); "
+            f"all classes: unseen {right[is_unseen].mean():.1%}, seen {right[is_seen].mean():.1%}",
             flush=True,
         )
 

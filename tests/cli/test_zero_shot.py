@@ -47,6 +47,7 @@ def test_a_real_process_names_classes_that_have_no_example(shell):
     [
         lambda c: c.replace({0: "no", 1: "Yes"}),
         lambda c: c.replace({0: "", 1: "x"}),
+        lambda c: c.reindex(columns=["", *c.columns]),
         lambda c: c.assign(wide=250 * c["wide"] + 1000, same=1),
         lambda c: c.assign(shape=[f" {name.upper()} " for name in NAMES[:5]] + NAMES[5:]).iloc[::-1],
         lambda c: c[["shape"]].assign(vector=[str(row) for row in BITS.tolist()]),

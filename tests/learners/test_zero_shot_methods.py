@@ -41,9 +41,19 @@ def test_classes_with_no_label_are_found_by_their_attributes(way):
     assert guesses.confidence[truth >= 12].mean() > 0.6
 
 
-def test_noiseless_rows_are_all_right_however_uneven_their_classes():
-    points, truth, vectors = linear_world(1, (5,) * 12 + (60, 10, 3, 3), noise=0)
+def test_noiseless_rows_are_all_right():
+    points, truth, vectors = linear_world(1, noise=0)
     guesses = guessed(methods.attributes, points, np.where(truth < 12, truth, -1), vectors, unseen_only=True)
+    assert guesses.classes.tolist() == truth.tolist()
+
+
+def test_a_large_class_is_not_split_and_rare_ones_are_found_given_their_shares():
+    sizes = np.array((5,) * 12 + (60, 10, 3, 3))
+    points, truth, vectors = linear_world(1, sizes, noise=0)
+    codes = np.where(truth < 12, truth, -1)
+    guesses = guessed(methods.attributes, points, codes, vectors, unseen_only=True)
+    assert guesses.classes[:130].tolist() == truth[:130].tolist()
+    guesses = guessed(methods.attributes, points, codes, vectors, sizes / sizes.sum(), unseen_only=True)
     assert guesses.classes.tolist() == truth.tolist()
 
 

@@ -36,7 +36,8 @@ SECOND_GRAPH_ROWS = 20_000
 CLEAR_GAP = 8.0
 PLAIN_CLUSTERS_TRUST = 30.0
 # Such tables fall into clusters, but seldom decide an outcome as pixels decide a digit.
-RECORD_TRUST = 0.4
+RECORD_TRUST = 0.6
+RECORD_DOUBT = 5.0  # in labels
 # What each expert bets on, for the summary.
 BETS = {
     "labeled rows alone": ("distance", "wording", "relevance"),
@@ -51,6 +52,11 @@ def learn(task: Task) -> Inference:
     experts = all_experts(task)
     with step("Weighing the methods"):
         inference = with_convergence(task, infer(task, experts))
+    if _is_records(task.features.kinds):
+        # Few labels cannot show that any part of such a table is free of chance.
+        doubt = RECORD_DOUBT / (RECORD_DOUBT + len(task.given.rows))
+        for probabilities in (inference.probabilities, inference.held_out):
+            probabilities += (doubt * (task.given.shares - probabilities)).astype(np.float32)
     return with_far_groups(task, _explained(task, experts, inference))
 
 

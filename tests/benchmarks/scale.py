@@ -124,10 +124,8 @@ def accuracy(folder, rows, python):
 
 
 def many(folder, rows, python):
-    Trial(folder, large_tables.numbers, rows, share=0.1).ours("label")
-    trial = Trial(folder, large_tables.many_classes, rows, share=0.1)
-    for command in ("propagate", "label"):
-        trial.ours(command)
+    for make in (large_tables.numbers, large_tables.many_classes):
+        Trial(folder, make, rows, share=0.1).ours("label")
 
 
 def kinds(folder, rows, python):

@@ -19,6 +19,7 @@ from sslcli.options import ReadOptions
 from sslcli.tables.reading import read_table
 from sslcli.workflows import distributing
 from sslcli.workflows.part_folders import check_folder, finished_folder
+from tests.cli.running import ssl
 from tests.support import blobs, frame_of, hide
 
 distributed = pytest.importorskip("distributed")
@@ -94,10 +95,10 @@ def test_a_failed_run_leaves_no_folder(cluster, data, shell, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
 
 
-def test_a_worker_killed_midway_loses_and_repeats_no_row(cluster, data, shell, tmp_path):
+def test_a_worker_killed_midway_loses_and_repeats_no_row(cluster, data, tmp_path):
     victim, survivor = cluster.workers
     line = f"{PROGRAMS / 'ssl'} predict {data}/in --model {data}/m.ssl"
-    shell(f"{line} -o local.parquet")
+    ssl(*line.split()[1:], "-o", str(tmp_path / "local.parquet"))
     command = f"{line} -o out --summary s.json -q --scheduler {cluster.address}"
     with subprocess.Popen(command.split(), cwd=tmp_path) as run:
         wait_for(lambda: run.poll() is not None or any(tmp_path.glob(".out.*/part-*")))

@@ -6,6 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
+from tests.cli.running import ssl
 from tests.support import ROOT, SAMPLE_DATA, blobs, frame_of, hide, read_text_table
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format1"
@@ -27,16 +28,16 @@ def test_a_pipeline_saves_a_model_that_labels_a_pipe(shell, tmp_path):
     )
 
 
-def test_files_of_format_1_still_open_without_scikit_learn(shell, tmp_path):
-    shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
+def test_files_of_format_1_still_open_without_scikit_learn(shell, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True))
     done = shell("PYTHONPROFILEIMPORTTIME=1 ssl predict table.csv --model model.ssl -o got.csv")
     assert "numpy" in done.stderr and "sklearn" not in done.stderr and "torch" not in done.stderr
     got, expected = pd.read_csv(tmp_path / "got.csv"), pd.read_csv(tmp_path / "predicted.csv")
     pd.testing.assert_frame_equal(got, expected, atol=2e-3)
-    report = json.loads(shell("ssl inspect graph.parquet --json").stdout)
+    report = json.loads(ssl("inspect", "graph.parquet", "--json"))
     stored = pd.read_parquet(tmp_path / "graph.parquet").ssl_neighbors
     assert report["graph"]["edges"] == len({frozenset((a, b)) for a, row in stored.items() for b in row})
-    shell("ssl propagate table.csv --graph graph.parquet -o spread.csv")
+    ssl("propagate", "table.csv", "--graph", "graph.parquet", "-o", "spread.csv")
     assert pd.read_csv(tmp_path / "spread.csv").label_pseudo.notna().all()
 
 
@@ -54,17 +55,18 @@ def test_sample_learns_from_a_part_and_labels_the_whole(shell, tmp_path):
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [
-        ("ssl label --save-model table.csv < table.csv", 2, "name of a model file"),
-        ("ssl propagate table.csv --save-model out -o out", 2, "name of a model file"),
-        ("ssl predict table.csv --model model.ssl -o model.ssl --format csv", 2, "is the model"),
-        ("ssl predict table.csv --model table.csv", 1, "not a model"),
-        ("cut -d, -f1,2 table.csv | ssl predict --model model.ssl -o table.csv", 1, "which the model uses"),
-        ("ssl label --sample 10 < table.csv", 2, "reads the table twice"),
-        ("ssl label table.csv --scheduler unused", 2, "--sample"),
+        ("label --save-model table.csv", 2, "name of a model file"),
+        ("propagate table.csv --save-model out -o out", 2, "name of a model file"),
+        ("predict table.csv --model model.ssl -o model.ssl --format csv", 2, "is the model"),
+        ("predict table.csv --model table.csv", 1, "not a model"),
+        ("predict --model model.ssl -o table.csv", 1, "which the model uses"),
+        ("label --sample 10", 2, "reads the table twice"),
+        ("label table.csv --scheduler unused", 2, "--sample"),
+        ("predict table.csv --model model.ssl --scheduler unused -o out", 2, "Parquet folder"),
     ],
 )
-def test_refusals_leave_every_file_as_it_was(shell, tmp_path, line, status, message):
-    shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
+def test_refusals_leave_every_file_as_it_was(tmp_path, monkeypatch, line, status, message):
+    monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True))
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    assert message in shell(line, status).stderr
+    assert message in ssl(*line.split(), input="x,label\n1,a\n2,b\n", status=status)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from sslcli.confidence.calibration import cross_fitted
-from sslcli.confidence.expert import Expert
+from sslcli.confidence.expert import Expert, tempered
 from sslcli.graphs import knn
 from sslcli.graphs.building import build_graph
 from sslcli.learners import graph_blend
@@ -70,7 +70,7 @@ def all_experts(task: Task) -> list[Expert]:
         steps, trust = 10 if task.given.class_count < 20 else 3, 3.0 if is_counted(features) else 0.4
         makers.append(partial(multinomial_expert, "topics", task, steps=steps, trust=trust))
     on_graph = graph_experts(task, _on_graph if task.links is None else linked_experts)
-    experts = [*_made(makers), *on_graph]
+    experts = [tempered(expert, task.typical_rows) for expert in (*_made(makers), *on_graph)]
     return _with_total_trust(experts, RECORD_TRUST) if _is_records(features.kinds) else experts
 
 

@@ -5,7 +5,7 @@ Rows in a part of the graph that holds no label fall back on their distance to t
 
 from dataclasses import replace
 
-from sslcli.confidence.expert import Expert
+from sslcli.confidence.expert import Expert, tempered
 from sslcli.learners.green import heat_of, interpolation_expert, poisson_expert
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.on_graph import graph_experts, unreached_note, with_convergence
@@ -14,7 +14,8 @@ from sslcli.learners.task import Task
 
 
 def learn(task: Task) -> Inference:
-    inference = with_convergence(task, infer(task, graph_experts(task, _experts)))
+    experts = [tempered(expert, task.typical_rows) for expert in graph_experts(task, _experts)]
+    inference = with_convergence(task, infer(task, experts))
     unreached = ~task.laplacian_for(task.given).reached_from(task.given.rows)
     if not unreached.any():
         return inference

@@ -6,7 +6,7 @@ from scipy.stats import binomtest, dirichlet_multinomial
 
 from sslcli.confidence import weighing
 from sslcli.confidence.calibration import cross_fitted, fit_calibration
-from sslcli.confidence.expert import Expert
+from sslcli.confidence.expert import Expert, tempered
 from sslcli.confidence.folds import make_folds
 from sslcli.confidence.intervals import wilson_interval
 from sslcli.given import Given, estimate_shares
@@ -127,3 +127,12 @@ def test_every_fold_leaves_each_class_a_label(seed):
     assert set(folds.rows) == {row for row in given.rows if given.counts[codes[row]] > 1}
     for members in folds.members():
         assert set(given.without(folds.rows[members]).classes) == set(given.classes)
+
+
+def test_tempering_keeps_each_rows_order_and_pulls_in_its_peaks():
+    scores = gaussian_scores(np.random.default_rng(0), np.arange(500) % 3, 3, 1)
+    scores[0] *= 1000
+    bent = tempered(Expert("", scores.__getitem__, scores[:9]), np.arange(1, 500))
+    assert (bent.score(slice(None)).argsort(axis=1) == scores.argsort(axis=1)).all()
+    assert bent.held_out == pytest.approx(bent.score(slice(9)))
+    assert bent.held_out[0].max() < 10 * bent.held_out[1:].max()

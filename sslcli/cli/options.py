@@ -118,7 +118,7 @@ def _labeling(
         str | None, option(None, "SHARES", "Known class shares, as a=0.9,b=0.1. Default: from the labels.")
     ] = None,
     keep_columns: Annotated[
-        bool, option(None, None, "Keep the graph's columns, and write Parquet.", "--keep-columns")
+        bool, option(None, None, "Keep graph and embedding columns; writes Parquet.", "--keep-columns")
     ] = False,
     save_model: Annotated[str | None, option(None, "FILE", "Save a model for `ssl predict`.")] = None,
 ) -> LabelingOptions:

@@ -2,9 +2,11 @@
 
     python -m tests.benchmarks.accuracy [--fashion-mnist FOLDER] [--citations FOLDER] [--tables FOLDER]
 
---fashion-mnist: 1 and 5 labels per class, 10 draws. --citations: NAME.parquet (node, split, label, words) beside
-NAME.edges.csv; only the `train` labels are given, and `test` is scored. --tables: Parquet files with a full
-`label` column, at 10 labels per class of which a tenth are wrong, against scikit-learn's methods.
+--fashion-mnist: 1 and 5 labels per class, 10 draws.
+--citations: NAME.parquet (node, split, label, words) beside NAME.edges.csv. Only the `train` labels are
+given, and `test` is scored.
+--tables: Parquet files with a full `label` column. 10 labels per class are given, a tenth of them wrong, to
+`label` and to scikit-learn's methods.
 """
 
 import argparse
@@ -58,10 +60,8 @@ def citations(folder):
                 ["bash", "-o", "pipefail", "-c", line, SSL, edges.resolve()], cwd=scratch, check=True
             )
             guesses = pd.read_parquet(Path(scratch, "out.parquet"))["label_pseudo"]
-        print(
-            f"{edges.name.split('.')[0]}: {100 * (guesses == truth).fillna(False)[split == 'test'].mean():.1f}",
-            flush=True,
-        )
+        right = (guesses == truth).fillna(False)[split == "test"]
+        print(f"{edges.name.split('.')[0]}: {100 * right.mean():.1f}", flush=True)
 
 
 def wrong_labels(folder):

@@ -45,7 +45,7 @@ def pynndescent(points, labels):
 
 
 def encoded(table):
-    """Pixels go to [0, 1], other numbers are standardized, categories one-hot, and text TF-IDF reduced by SVD."""
+    """Pixels go to [0, 1], numbers and one-hot categories are standardized, and text is TF-IDF and SVD."""
     if "text" in table:
         from sklearn.decomposition import TruncatedSVD
         from sklearn.feature_extraction.text import TfidfVectorizer

@@ -16,7 +16,8 @@ SSL = Path(sys.executable).with_name("ssl")
 PEER_SCRIPTS = Path(__file__).with_name("peer_scripts.py")
 # Linux reports a child's peak memory as at least its parent's, so a small process in between starts the work.
 _LAUNCHER = (
-    "import resource, subprocess, sys, time; start = time.perf_counter(); subprocess.run(sys.argv[1:], check=True);"
+    "import resource, subprocess, sys, time;"
+    "start = time.perf_counter(); subprocess.run(sys.argv[1:], check=True);"
     "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 )
 

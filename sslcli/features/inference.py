@@ -42,6 +42,12 @@ class Finding:
     values: Values = None
     filled: Mask | None = None  # None: every row
     objection: str | None = None  # why to leave it out, unless the user asks for it
+    spelling: Ints | None = None  # for words: a number for each row, equal where the cells are
+
+    @property
+    def comparable(self) -> Floats | Ints | None:
+        """A number for each row, equal where the cells are; None for lists."""
+        return self.values if self.use.kind in ("number", "boolean", "date") else self.spelling
 
 
 @dataclass(frozen=True)
@@ -252,7 +258,9 @@ class Examination:
             elif distinct >= 0.9 * rows and rows >= (5 if matches(self._probe, r"\d").all() else 12):
                 kind, objection = "text", "a different value in nearly every row"
         values = strings(self._column) if kind == "text" else cells
-        return Finding(self._use(kind, self._remark), values, cells.filled[cells.codes], objection)
+        return Finding(
+            self._use(kind, self._remark), values, cells.filled[cells.codes], objection, cells.codes
+        )
 
 
 def _filled(values: Floats | Ints) -> Mask | None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from sslcli.arrays import Mask
+from sslcli.arrays import Floats, Ints, Mask
 from sslcli.errors import SslError, UsageError
 from sslcli.features.cells import plain
 from sslcli.features.identifiers import COUNTER
@@ -18,6 +18,10 @@ from sslcli.tables.columns import match_columns
 from sslcli.tables.table import Table
 
 __all__ = ["ColumnUse", "infer_columns"]
+
+# Fewer unlabeled rows than this may share a value by chance.
+LEAST_PLACEHOLDERS = 10
+PROBED_ROWS = 64
 
 
 def infer_columns(
@@ -43,6 +47,7 @@ def infer_columns(
 
     insisted = _exact_names(options.features)
     typed = _exact_names(options.text + options.categorical + options.numeric)
+    probes = [_spread_over(~mask) for mask in labeled]
     for name, finding in findings.items():
         if finding.use.kind == "unused":
             excluded[name] = finding.use.reason
@@ -52,6 +57,8 @@ def infer_columns(
             excluded[name] = finding.objection
         elif any(_follows_labels(finding.filled, mask) for mask in labeled):
             excluded[name] = "filled only where the label is"
+        elif any(_has_placeholder(finding.comparable, *each) for each in zip(labeled, probes, strict=True)):
+            excluded[name] = "one value wherever the label is blank, and others where it is given"
     if len(excluded) == len(names):
         del excluded[_last_resort(table, excluded)]
     remember(table, {each.use: each.values for name, each in findings.items() if name not in excluded})
@@ -93,6 +100,26 @@ def _follows_labels(filled: Mask | None, labeled: Mask) -> bool:
         return False
     # A few rows may have been looked at and skipped.
     return bool(np.count_nonzero(filled & ~labeled) <= 0.05 * min(np.count_nonzero(filled), unlabeled_count))
+
+
+def _spread_over(chosen: Mask) -> Ints:
+    rows = np.flatnonzero(chosen)
+    return rows[:: len(rows) // PROBED_ROWS + 1]
+
+
+def _has_placeholder(cells: Floats | Ints | None, labeled: Mask, probe: Ints) -> bool:
+    """Whether a value such as -1 or "pending" stands where the label is blank, and hardly anywhere else.
+
+    Such a column is often the label in other words: held-out labels would score well, and no other row.
+    """
+    if cells is None or len(probe) < LEAST_PLACEHOLDERS:
+        return False
+    usual = np.sort(cells[probe])[len(probe) // 2]
+    if np.mean(cells[probe] == usual) < 0.9:
+        return False
+    differs = cells != usual
+    is_apart = np.count_nonzero(differs & labeled) > 0.9 * np.count_nonzero(labeled)
+    return is_apart and _follows_labels(differs, labeled)
 
 
 def _last_resort(table: Table, excluded: dict[str, str]) -> str:

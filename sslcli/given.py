@@ -8,6 +8,9 @@ import numpy as np
 
 from sslcli.arrays import UNLABELED, Floats, Ints
 
+# Fewer unlabeled rows than this need not hold every class, so no class's mass may be measured on them.
+FEW_UNLABELED = 10
+
 
 @dataclass(frozen=True)
 class Given:
@@ -18,6 +21,10 @@ class Given:
     @cached_property
     def rows(self) -> Ints:
         return np.flatnonzero(self.codes != UNLABELED)
+
+    @property
+    def unlabeled_count(self) -> int:
+        return len(self.codes) - len(self.rows)
 
     @cached_property
     def classes(self) -> Ints:
@@ -49,7 +56,7 @@ class Given:
 
 
 def estimate_shares(counts: Ints) -> Floats:
-    """The posterior mean under a mix of symmetric Dirichlet priors: the more even the counts, the more even."""
+    """The posterior mean under a mix of symmetric Dirichlet priors: even counts give even shares."""
     strengths, total, classes = 2.0 ** np.arange(-1, 7), int(counts.sum()), len(counts)
     values, repeats = np.unique(counts, return_counts=True)
     evidence = np.array(

@@ -10,7 +10,7 @@ import numpy as np
 
 from sslcli.arrays import Floats, Ints
 from sslcli.confidence.expert import Scorer, cross_validated
-from sslcli.given import Given
+from sslcli.given import FEW_UNLABELED, Given
 from sslcli.learners.classifiers import training_rows, unlabeled_sample
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.linear import TOLERANCE, LinearFitter, LinearModel, Loss
@@ -32,6 +32,7 @@ def learn(task: Task, *, unlabeled_weight: float = 1.0) -> Inference:
 def _fit(task: Task, weight: float, given: Given) -> Scorer:
     points, labeled = task.features.dense, training_rows(given, task.seed)
     rows = np.concatenate([labeled, unlabeled_sample(task, given, SAMPLE_ROWS)])
+    weight *= given.unlabeled_count >= FEW_UNLABELED
     model = fit_entropy(points[rows], given.codes[labeled], given.shares, weight)
     # The model has learned the classes' shares, which calibration adds itself.
     return lambda rows: model.scores(points[rows]) - np.log(given.shares).astype(np.float32)

@@ -10,7 +10,7 @@ import numpy as np
 
 from sslcli.arrays import Floats, Ints
 from sslcli.confidence.expert import Expert, Scorer, cross_validated
-from sslcli.given import Given
+from sslcli.given import FEW_UNLABELED, Given
 from sslcli.learners.classifiers import View, training_rows, unlabeled_sample
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.landmarks import KernelPoints
@@ -40,7 +40,8 @@ def expert(task: Task, *, kernel: str = "linear", unlabeled_weight: float = 1.0)
         labeled = training_rows(given, task.seed)
         unlabeled = unlabeled_sample(task, given, max(SAMPLE_ROWS, 10 * given.class_count))
         rows = np.concatenate([labeled, unlabeled])
-        *_, (_, model, _) = switching(points[rows], given.codes[labeled], given.shares, unlabeled_weight)
+        weight = unlabeled_weight * (given.unlabeled_count >= FEW_UNLABELED)
+        *_, (_, model, _) = switching(points[rows], given.codes[labeled], given.shares, weight)
         return lambda rows: model.scores(points[rows])
 
     return cross_validated("s3vm", fit, task.given, task.folds)

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.confidence.folds import Folds, make_folds
 from sslcli.features.matrices import Features
-from sslcli.given import Given
+from sslcli.given import FEW_UNLABELED, Given
 from sslcli.propagation.laplacian import Laplacian
 
 TYPICAL_ROWS = 1200
@@ -82,7 +82,7 @@ class Task:
     def typical_rows(self) -> Ints:
         """Some unlabeled rows at random, ascending; labeled ones too where the unlabeled are few."""
         is_open = self.given.codes[self._shuffled] == UNLABELED
-        few = np.count_nonzero(is_open) < max(len(self.given.rows) // 4, 1) and is_open.sum() < TYPICAL_ROWS
+        few = self.given.unlabeled_count < np.clip(len(self.given.rows) // 4, FEW_UNLABELED, TYPICAL_ROWS)
         return np.sort((self._shuffled if few else self._shuffled[is_open])[:TYPICAL_ROWS])
 
     @cached_property

@@ -7,7 +7,7 @@ it is nearly constant, which class-mass normalization only partly repairs. Cost:
 import numpy as np
 
 from sslcli.arrays import UNLABELED, Floats
-from sslcli.given import Given
+from sslcli.given import FEW_UNLABELED, Given
 from sslcli.propagation.laplacian import Laplacian
 
 
@@ -19,6 +19,6 @@ def normalize_class_mass(scores: Floats, given: Given) -> Floats:
     """Scale each class so that its total over the unlabeled rows is in proportion to its share."""
     unlabeled = given.codes == UNLABELED
     mass = scores[unlabeled].sum(axis=0, dtype=np.float64)
-    if not mass.any():
+    if given.unlabeled_count < FEW_UNLABELED or not mass.any():
         return scores
     return scores * (given.shares * mass.sum() / np.where(mass > 0, mass, 1)).astype(scores.dtype)

@@ -73,6 +73,16 @@ def graph_maker(
     return make
 
 
+def first_copies(weights: csr_array) -> Ints:
+    """For each row of a built graph, the row that it is a copy of, or itself."""
+    first = np.arange(weights.shape[0])
+    rows = np.flatnonzero(np.diff(weights.indptr) == 1)
+    edges = weights.indptr[rows]
+    is_copy = (weights.indices[edges] < rows) & (weights.data[edges] >= 1)
+    first[rows[is_copy]] = weights.indices[edges[is_copy]]
+    return first
+
+
 def _codes_of_distinct(codes: Ints, inverse: Ints, count: int) -> Ints:
     """A distinct row has the label of its first labeled copy."""
     labeled = np.flatnonzero(codes != UNLABELED)

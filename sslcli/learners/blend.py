@@ -17,9 +17,9 @@ from sslcli.learners import graph_blend
 from sslcli.learners.em import MOST_COUNTS_PER_ROW, gaussian_expert, is_counted, multinomial_expert
 from sslcli.learners.far_groups import with_far_groups
 from sslcli.learners.green import heat_of, interpolation_expert, poisson_expert
-from sslcli.learners.inference import Inference, calibration_for, infer
+from sslcli.learners.inference import Inference, calibration_for
 from sslcli.learners.linked import linked_experts
-from sslcli.learners.on_graph import graph_experts, with_convergence
+from sslcli.learners.on_graph import graph_experts, infer_on_graph
 from sslcli.learners.ridge import laplace_kernel, ridge_expert
 from sslcli.learners.supervised import labeled_only_experts
 from sslcli.learners.task import Task
@@ -51,7 +51,7 @@ def learn(task: Task) -> Inference:
         return graph_blend.learn(task)
     experts = all_experts(task)
     with step("Weighing the methods"):
-        inference = with_convergence(task, infer(task, experts))
+        inference = infer_on_graph(task, experts)
     if _is_records(task.features.kinds):
         # Few labels cannot show that any part of such a table is free of chance.
         doubt = RECORD_DOUBT / (RECORD_DOUBT + len(task.given.rows))

@@ -8,14 +8,14 @@ from dataclasses import replace
 from sslcli.confidence.expert import Expert, tempered
 from sslcli.learners.green import heat_of, interpolation_expert, poisson_expert
 from sslcli.learners.inference import Inference, infer
-from sslcli.learners.on_graph import graph_experts, unreached_note, with_convergence
+from sslcli.learners.on_graph import graph_experts, infer_on_graph, unreached_note
 from sslcli.learners.supervised import distance_expert
 from sslcli.learners.task import Task
 
 
 def learn(task: Task) -> Inference:
     experts = [tempered(expert, task.typical_rows) for expert in graph_experts(task, _experts)]
-    inference = with_convergence(task, infer(task, experts))
+    inference = infer_on_graph(task, experts)
     unreached = ~task.laplacian_for(task.given).reached_from(task.given.rows)
     if not unreached.any():
         return inference

@@ -7,6 +7,7 @@ from typing import Any
 from sslcli.arrays import Floats, Mask
 from sslcli.confidence.expert import Expert, Scorer, cross_validated, gather
 from sslcli.given import Given
+from sslcli.learners.disputed import with_disputes_voted
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.task import Task
 
@@ -15,17 +16,20 @@ def learn(propagate: Callable[..., Floats], task: Task, **settings: Any) -> Infe
     def fit(given: Given) -> Scorer:
         return propagate(task.laplacian_for(given), given, **settings).__getitem__
 
-    inference = infer(task, [cross_validated("propagation", fit, task.given, task.folds)])
+    inference = infer_on_graph(task, [cross_validated("propagation", fit, task.given, task.folds)])
     unreached = ~task.laplacian_for(task.given).reached_from(task.given.rows)
     inference.probabilities[unreached] = 1 / task.given.class_count
-    inference = with_convergence(task, replace(inference, unreached=unreached))
+    inference = replace(inference, unreached=unreached)
     if not unreached.any():
         return inference
     return inference.adding(unreached_note(unreached, "were left blank; --method auto fills them in"))
 
 
 def unreached_note(unreached: Mask, outcome: str) -> str:
-    return f"No given label reaches {unreached.sum():,} rows along the graph. They {outcome}. `ssl select` asks about them first."
+    return (
+        f"No given label reaches {unreached.sum():,} rows along the graph. They {outcome}. "
+        "`ssl select` asks about them first."
+    )
 
 
 def graph_experts(task: Task, make: Callable[[Task], Sequence[Expert]]) -> list[Expert]:
@@ -52,7 +56,11 @@ def graph_experts(task: Task, make: Callable[[Task], Sequence[Expert]]) -> list[
     ]
 
 
-def with_convergence(task: Task, inference: Inference) -> Inference:
+def infer_on_graph(task: Task, experts: Sequence[Expert]) -> Inference:
+    return _with_convergence(task, with_disputes_voted(task, infer(task, experts)))
+
+
+def _with_convergence(task: Task, inference: Inference) -> Inference:
     convergence = task.laplacian_for(task.given).convergence
     residual = float(f"{max(convergence.residuals, default=0):.2g}")
     inference = inference.adding(converged=convergence.converged, residual=residual)

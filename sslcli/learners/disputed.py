@@ -1,0 +1,28 @@
+"""Rows that are copies of each other, and whose given labels disagree.
+
+The graph ties each copy to the first alone, so the first one's label would outweigh all the others.
+"""
+
+import numpy as np
+
+from sslcli.graphs.building import first_copies
+from sslcli.learners.inference import Inference
+from sslcli.learners.task import Task
+
+
+def with_disputes_voted(task: Task, inference: Inference) -> Inference:
+    """Among such copies each given label has one vote, and so has the method."""
+    if task.links is not None:
+        return inference  # links tell copies apart
+    given, first = task.given, first_copies(task.laplacian_for(task.given).weights)
+    pairs, counts = np.unique(first[given.rows] * given.class_count + given.classes, return_counts=True)
+    groups, classes = np.divmod(pairs, given.class_count)
+    disputed = np.unique(groups[1:][groups[1:] == groups[:-1]])
+    if not len(disputed):
+        return inference
+    votes, inside = np.zeros((len(disputed), given.class_count), np.float32), np.isin(groups, disputed)
+    votes[np.searchsorted(disputed, groups[inside]), classes[inside]] = counts[inside]
+    rows = np.flatnonzero(np.isin(first, disputed))
+    totals = inference.probabilities[rows] + votes[np.searchsorted(disputed, first[rows])]
+    inference.probabilities[rows] = totals / totals.sum(axis=1, keepdims=True)
+    return inference

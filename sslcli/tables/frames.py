@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sslcli.tables.cells import table_of_values
+from sslcli.tables.cells import MIXED, table_of_values
 from sslcli.tables.reading import finish
 from sslcli.tables.table import Dialect, Origin, Table
 
@@ -48,6 +48,8 @@ def to_dataframe(table: Table) -> pd.DataFrame:
         if name in positions and _same(cells, converted[name]):
             columns.append(frame.iloc[:, positions[name]].reset_index(drop=True))
             unchanged += 1
+        elif table.data.schema.field(name).metadata == MIXED:
+            columns.append(_as_they_were(cells.to_pylist(), frame, converted))
         else:
             columns.append(cells.to_pandas(types_mapper=_nullable if cells.null_count else None))
         names.append(
@@ -59,6 +61,16 @@ def to_dataframe(table: Table) -> pd.DataFrame:
     if 2 * unchanged >= len(positions.keys() & set(table.data.column_names)) > 0:
         result.index = frame.index
     return result
+
+
+def _as_they_were(texts: list[str | None], frame: pd.DataFrame, converted: pa.Table) -> "pd.Series[Any]":
+    """Cells taken from a column such as [1, 2, "other"], which is held as text."""
+    for position, field in enumerate(converted.schema):
+        if field.metadata == MIXED:
+            values = dict(zip(converted.column(position).to_pylist(), frame.iloc[:, position], strict=True))
+            if values.keys() | {None} >= set(texts):
+                return pd.Series([values.get(text) for text in texts], dtype=object)
+    return pd.Series(texts, dtype=object)
 
 
 def _same(cells: pa.ChunkedArray, original: pa.ChunkedArray) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.embeddings.storage import without_embedding
-from sslcli.errors import UsageError
+from sslcli.errors import SslError, UsageError
 from sslcli.given import Given
 from sslcli.graphs.storage import without_graph
 from sslcli.learners.inference import Inference
@@ -19,7 +19,8 @@ from sslcli.options import LabelingOptions
 from sslcli.registry import Method
 from sslcli.resources import require_memory
 from sslcli.tables.added import PseudoLabels, check_stem, stem_for, with_pseudo_labels
-from sslcli.tables.labels import Labels, parse_class_shares, require_classes
+from sslcli.tables.labels import distinct_cells, parse_class_shares, require_classes
+from sslcli.tables.stems import our_stems
 from sslcli.tables.table import STREAM_INSTEAD, Table
 from sslcli.workflows.chaining import earlier_stage
 from sslcli.workflows.graph_tasks import GraphSource
@@ -89,7 +90,9 @@ def label_table(
         if maker:
             inference = maker.learn(labels, task, inference, method.source)
         pseudo = _pseudo_labels(task.given, inference, method.source, options)
-        table = _with_columns(table, labels, stem, pseudo, inference)
+        table = with_pseudo_labels(table, labels, stem, pseudo)
+        if inference.clusters is not None:
+            table = with_clusters(table, inference.clusters, workspace.table)
         summaries.append(summarize(labels, task, inference, pseudo))
     if maker:
         model = maker.finish()
@@ -130,14 +133,19 @@ def _pseudo_labels(
     return PseudoLabels(codes, confidence, source, names, probabilities, inference.rounds)
 
 
-def _with_columns(
-    table: Table, labels: Labels, stem: str, pseudo: PseudoLabels, inference: Inference
-) -> Table:
-    table = with_pseudo_labels(table, labels, stem, pseudo)
-    return table if inference.clusters is None else with_clusters(table, inference.clusters)
-
-
-def with_clusters(table: Table, numbers: Ints) -> Table:
+def with_clusters(table: Table, numbers: Ints, original: Table) -> Table:
+    """`original` is the input. A column of that name in it is replaced only if an earlier run wrote it."""
+    if CLUSTER_COLUMN in original.data.column_names:
+        cells, positions = distinct_cells(original.data[CLUSTER_COLUMN])
+        is_numbered = all(cell.strip().isdecimal() for cell in cells)
+        if not (
+            is_numbered
+            and (our_stems(original) or np.array_equal(np.array(cells, float)[positions], numbers))
+        ):
+            raise SslError(
+                f"{original.name} already has a column {CLUSTER_COLUMN!r}, which the clusters would replace. "
+                "Rename or remove it."
+            )
     data = table.data.drop_columns([name for name in table.data.column_names if name == CLUSTER_COLUMN])
     clusters = pa.array(numbers.astype(np.int64), mask=numbers < 0)
     return replace(table, data=data.append_column(CLUSTER_COLUMN, clusters))

@@ -55,7 +55,7 @@ def cluster_table(
     wanted = settings.get("clusters", UNLABELED_CLUSTERS)
     found = co_cluster(*counts, wanted, settings.get("source_weight", 1.0), workspace.seed)
     clusters = np.unique(found, return_inverse=True)[1]
-    table = with_clusters(workspace.table, clusters)
+    table = with_clusters(workspace.table, clusters, workspace.table)
     if not options.keep_columns:
         table = replace(table, data=without_embedding(without_graph(table.data)))
     described, sizes = workspace.describe(), np.bincount(clusters).tolist()

@@ -95,7 +95,7 @@ class _Target(Workspace):
         )
         if len(labels.names) < 2:
             raise SslError(
-                f"fine-tune needs labels of two classes or more in {self.table.name}, column {labels.column!r}. "
+                f"{self.table.name}, column {labels.column!r}: fine-tune needs labels of two classes. "
                 "Label a few rows of each class, or use --method auto."
             )
         rows = training_rows(Given(theirs.codes, len(theirs.names)), self.seed)

@@ -12,14 +12,15 @@ from sslcli.confidence.softmax import softmax
 from sslcli.given import Given
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.task import Task
-from sslcli.learners.transfer.source import Beliefs
+from sslcli.learners.transfer.shift import find_shift
+from sslcli.learners.transfer.source import Beliefs, Source
 
 LEAST_HELD_OUT = 10
 # Labels for a few classes alone would teach the calibration that the others never occur.
 LEAST_COVERED = 0.7
 MOST_CONFIDENCE = 0.95
-# The part of the source model's confidence, above chance, that is believed in another table.
-CAUTION = 0.75
+# By the distance between the tables, the part of the source model's confidence above chance that is believed.
+DISTANCES, BELIEVED = (1.0, 1.3), (0.8, 0.55)
 UNCHECKED = (
     "This table has too few labels to check the confidence on, so it is a cautious guess from the source. "
     "`ssl audit` draws a sample that measures the accuracy."
@@ -37,6 +38,7 @@ def expert_of(name: str, task: Task, fit: Callable[[Given], Floats]) -> Expert:
 
 def conclude(
     task: Task,
+    source: Source,
     borrowed: Expert,
     source_beliefs: Callable[[], Beliefs],
     own_experts: Callable[[], Sequence[Expert]] = tuple,
@@ -54,7 +56,9 @@ def conclude(
         logits += toward_shares(logits[task.typical_rows], task.given).astype(np.float32)
     # The source's model grows unsure away from its rows, and says no where the adaptation overruled it.
     support = beliefs.probabilities[np.arange(task.size), logits.argmax(axis=1)]
-    probabilities = tempered(logits, CAUTION * float(support.mean()) + (1 - CAUTION) / logits.shape[1])
+    distance = find_shift(task.features.dense, source.features.dense, source.classes, task.seed).distance
+    believed = float(np.interp(distance, DISTANCES, BELIEVED))
+    probabilities = tempered(logits, believed * float(support.mean()) + (1 - believed) / logits.shape[1])
     return Inference(probabilities, softmax(borrowed.held_out)).adding(
         UNCHECKED, calibrated=False, source_accuracy=beliefs.source_accuracy
     )

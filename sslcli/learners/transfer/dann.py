@@ -51,5 +51,5 @@ def learn(
     )
     networks = classifiers.fit(plan, [adversary] if adversary_weight else [])
     expert = network_expert("dann", task, networks, points[: task.size])
-    inference = conclude(task, expert, lambda: beliefs_from(task, source, labels[0]))
+    inference = conclude(task, source, expert, lambda: beliefs_from(task, source, labels[0]))
     return inference.adding(layers=list(sizes), steps=plan.steps)

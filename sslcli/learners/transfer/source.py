@@ -1,17 +1,18 @@
 """The labeled table that a task borrows from, and a model of the two tables' labels together."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import vstack
 
 from sslcli.arrays import UNLABELED, Floats, Ints, chunks
-from sslcli.confidence.calibration import fit_calibration
 from sslcli.features.matrices import Features
+from sslcli.features.reduction import sample_rows
 from sslcli.given import Given
-from sslcli.learners.inference import probabilities_of
+from sslcli.learners.inference import calibration_for, probabilities_of
 from sslcli.learners.supervised import labeled_only_experts
-from sslcli.learners.task import Task
+from sslcli.learners.task import TYPICAL_ROWS, Task
 from sslcli.resources import parallel_map
 
 
@@ -42,12 +43,20 @@ class Beliefs:
     source_accuracy: float | None  # on held-out labels
 
 
+class _Pooled(Task):
+    @cached_property
+    def typical_rows(self) -> Ints:
+        """Labeled rows: scores centered on the target's would force the source's class shares on it."""
+        rows = self.given.rows
+        return rows[sample_rows(len(rows), TYPICAL_ROWS, self.seed)]
+
+
 def beliefs_from(task: Task, source: Source, labels: Given, shift: Floats | None = None) -> Beliefs:
     """What the labeled-only baseline makes of the task's rows, less `shift`. `labels` cover both tables."""
     features = _stacked(task.features, source.features, shift)
-    pooled = Task(labels, lambda: features, task.load_laplacian, task.seed)
+    pooled = _Pooled(labels, lambda: features, task.load_laplacian, task.seed)
     experts = [make(pooled) for make in labeled_only_experts(pooled)]
-    calibration = fit_calibration(experts, labels, pooled.folds, labels.rows[:: len(labels.rows) // 1000 + 1])
+    calibration = calibration_for(pooled, experts)
     parts = parallel_map(lambda rows: probabilities_of(calibration, experts, rows), chunks(task.size, 2048))
     guesses = calibration.logits([expert.held_out for expert in experts]).argmax(axis=1)
     right = guesses == labels.codes[pooled.folds.rows]

@@ -22,6 +22,8 @@ from sslcli.given import Given
 # How far the held-out labels may move a class's offset: a little if they are a fair sample of the table.
 OFFSET_SPREAD = 0.4
 UNFAIR_OFFSET_SPREAD = 1.2
+# Of the held-out scores' size. Typical rows that all tie differ by rounding alone, which is no evidence.
+LEAST_SIZE = 0.02
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ def fit_calibration(experts: Sequence[Expert], given: Given, folds: Folds, typic
     """The experts' sizes and the classes' totals are measured on `typical_rows`."""
     samples = [expert.score(typical_rows) for expert in experts]
     sizes = np.array([np.sqrt(sample.var(axis=1).mean()) for sample in samples])
+    if len(folds.rows):
+        sizes = np.maximum(sizes, [LEAST_SIZE * expert.held_out.std(axis=1).mean() for expert in experts])
     scales = 1 / np.where(sizes > 1e-20, sizes, 1).astype(np.float64)
 
     def fitted(spread: float) -> Calibration:

@@ -81,12 +81,16 @@ class Examination:
         self._name, self._column, self._conventions = name, column, conventions
         self._table = conventions.table
         self._remark = ""
+        self._spelled: Spellings | None = None
 
-    @cached_property
+    @property
     def _cells(self) -> Spellings:
-        return spellings(self._column)
+        # Python 3.11's cached_property has one lock for all instances, so the columns would wait in line.
+        if self._spelled is None:
+            self._spelled = spellings(self._column)
+        return self._spelled
 
-    @cached_property
+    @property
     def _probe(self) -> pa.Array:
         """Some of the distinct values, to rule a kind out quickly."""
         filled = np.flatnonzero(self._cells.filled)
@@ -192,7 +196,7 @@ class Examination:
                 return self._words()
         offset, unit = float32_frame(low, high)
         use = replace(use, offset=offset, unit=unit, table_decimal=self._table.decimal)
-        if use.decimal == "." and "_cells" not in vars(self):
+        if use.decimal == "." and self._spelled is None:
             use = replace(use, decimal=self._conventions.decimal or ".")
         return Finding(use, narrowed(values, offset, unit), filled, objection)
 

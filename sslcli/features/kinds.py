@@ -119,7 +119,7 @@ def _has_placeholder(cells: Floats | Ints | None, labeled: Mask, probe: Ints) ->
         return False
     differs = cells != usual
     is_apart = np.count_nonzero(differs & labeled) > 0.9 * np.count_nonzero(labeled)
-    return is_apart and _follows_labels(differs, labeled)
+    return bool(is_apart) and _follows_labels(differs, labeled)
 
 
 def _last_resort(table: Table, excluded: dict[str, str]) -> str:

@@ -68,7 +68,7 @@ class Run:
 def computing(products: int) -> Iterator[None]:
     """Set PyTorch up for steps of about this many multiplications, and put it back afterward."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(int(np.clip(products // _PRODUCTS_PER_THREAD, 1, thread_count())))
+    torch.set_num_threads(int(np.clip(products // _PRODUCTS_PER_THREAD, 1, min(threads, thread_count()))))
     # The momentum of an idle unit fades into subnormal numbers, which are many times slower.
     torch.set_flush_denormal(True)
     try:

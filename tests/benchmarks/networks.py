@@ -16,11 +16,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import sslcli
 from sslcli.embeddings import autoencoder as our_autoencoder
 from sslcli.embeddings.network_coder import unexplained
+from sslcli.given import Given
+from sslcli.learners import graph_blend, supervised
+from sslcli.learners import net as our_net
+from sslcli.options import ColumnOptions
+from sslcli.registry import find_method
+from sslcli.tables.frames import from_dataframe
+from sslcli.workflows.embedding import embed_table
+from sslcli.workflows.graph_tasks import GraphSource
+from sslcli.workflows.workspace import Workspace
 from tests.benchmarks.datasets import fashion_mnist
-from tests.support import hide
+from tests.support import accuracy, hide
 
 MOST_ROWS = 6000
 RBM_UNITS = 256
@@ -28,43 +36,37 @@ PEER_EPOCHS = 3
 
 
 def table(folder, name):
-    return pd.read_parquet(Path(folder) / f"{name}.parquet").head(MOST_ROWS)
+    """The feature columns, and the true classes."""
+    frame = pd.read_parquet(Path(folder) / f"{name}.parquet").head(MOST_ROWS)
+    return opened(from_dataframe(frame.drop(columns="label"), name)), pd.factorize(frame["label"])[0]
 
 
-def accuracy(fill, frame, truth, per_class, draws, **options):
-    """In percent, over the unlabeled rows, when `per_class` random labels of each class are given."""
-    scores = []
+def opened(table):
+    return Workspace(table, ColumnOptions(), needs_label=False)
+
+
+def scored(workspace, truth, method, per_class, draws, **settings):
+    """Accuracy in percent on the unlabeled rows, given `per_class` random labels of each class."""
+    graph, scores = GraphSource(workspace), []
     for seed in range(draws):
-        is_given = hide(pd.factorize(truth)[0], per_class, seed) >= 0
-        out = fill(frame.assign(label=truth.where(is_given)), **options)
-        scores.append((out["label_pseudo"] == truth)[~is_given].mean())
+        given = Given(hide(truth, per_class, seed), int(truth.max()) + 1)
+        scores.append(accuracy(method.learn(graph.task(given), **settings), truth, given.codes))
     return round(100 * float(np.mean(scores)), 1)
 
 
 def codes(folder):
-    digits = table(folder, "mnist5k")
-    pixels, truth = digits.drop(columns="label"), digits["label"]
-    for method in (None, "autoencoder", "rbm"):
-        frame = sslcli.embed(pixels, method=method) if method else pixels
-        few, many = (
-            accuracy(sslcli.propagate, frame, truth, 3, 8),
-            accuracy(sslcli.train, frame, truth, 50, 5),
-        )
-        print(f"{method or 'pixels':12} propagate at 3: {few}   supervised at 50: {many}", flush=True)
+    pixels, truth = table(folder, "mnist5k")
+    for name in (None, "autoencoder", "rbm"):
+        coded = opened(embed_table(pixels, find_method("embed", name), {}).table) if name else pixels
+        few, many = scored(coded, truth, graph_blend, 3, 8), scored(coded, truth, supervised, 50, 5)
+        print(f"{name or 'pixels':12} propagate at 3: {few}   supervised at 50: {many}", flush=True)
 
 
 def net(folder):
-    variants = {
-        "supervised": {},
-        "net, labels alone": {"method": "net", "entropy_weight": 0, "output_smoothness": 0},
-        "net": {"method": "net"},
-    }
     for name in ("mnist5k", "pendigits", "splice"):
-        frame = table(folder, name)
-        scores = {
-            key: accuracy(sslcli.train, frame, frame["label"], 5, 2, **each) for key, each in variants.items()
-        }
-        print(name, scores, flush=True)
+        workspace, truth = table(folder, name)
+        scores = [scored(workspace, truth, method, 5, 2) for method in (supervised, our_net)]
+        print(f"{name:10} supervised: {scores[0]}   net: {scores[1]}", flush=True)
 
 
 def rbm(folder):

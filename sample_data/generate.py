@@ -11,25 +11,52 @@ HERE = Path(__file__).parent
 TOPICS = {
     "billing": (
         0.32,
-        ["my invoice", "the monthly charge", "our card payment", "the refund", "the subscription fee", "a receipt"],
+        [
+            "my invoice",
+            "the monthly charge",
+            "our card payment",
+            "the refund",
+            "the subscription fee",
+            "a receipt",
+        ],
         ["was taken twice", "shows the wrong total", "includes tax it should not", "went up", "was declined"],
         90,
     ),
     "delivery": (
         0.28,
         ["the parcel", "my order", "our shipment", "the tracking number", "the courier", "the box"],
-        ["never arrived", "went to the wrong address", "came damaged", "is stuck at the depot", "is a week late"],
+        [
+            "never arrived",
+            "went to the wrong address",
+            "came damaged",
+            "is stuck at the depot",
+            "is a week late",
+        ],
         45,
     ),
     "login": (
         0.22,
-        ["my password", "the sign-in page", "the two-step code", "my account", "the reset link", "my username"],
+        [
+            "my password",
+            "the sign-in page",
+            "the two-step code",
+            "my account",
+            "the reset link",
+            "my username",
+        ],
         ["is not accepted", "has expired", "is locked", "asks me to verify again", "is not recognized"],
         0,
     ),
     "bug": (
         0.18,
-        ["the app", "the dashboard", "the export button", "the search bar", "the latest update", "the editor"],
+        [
+            "the app",
+            "the dashboard",
+            "the export button",
+            "the search bar",
+            "the latest update",
+            "the editor",
+        ],
         ["crashes on start", "freezes", "shows a blank screen", "throws an error", "loses my changes"],
         0,
     ),
@@ -49,9 +76,14 @@ def tickets(rng, rows=1500):
         fault = rng.choice(VAGUE_FAULTS if rng.random() < 0.25 else faults)
         aside = f" Before that, {rng.choice(TOPICS[rng.choice(list(TOPICS))][1])} was fine."
         texts.append(
-            f"{rng.choice(OPENINGS)}{subject} {fault}.{aside if rng.random() < 0.3 else ''}{rng.choice(CLOSINGS)}"
+            f"{rng.choice(OPENINGS)}{subject} {fault}."
+            f"{aside if rng.random() < 0.3 else ''}{rng.choice(CLOSINGS)}"
         )
-        amounts.append(f"{(amount or 30) * rng.lognormal(0, 0.7):.2f}" if rng.random() < (0.8 if amount else 0.15) else "")
+        amounts.append(
+            f"{(amount or 30) * rng.lognormal(0, 0.7):.2f}"
+            if rng.random() < (0.8 if amount else 0.15)
+            else ""
+        )
     table = {
         "id": [f"T{number:05d}" for number in range(1, rows + 1)],
         "opened": np.datetime64("2026-01-01") + np.sort(rng.integers(0, 365, rows)),
@@ -65,8 +97,14 @@ def tickets(rng, rows=1500):
 
 def save(name, table, truth, per_class, rng):
     truth = np.asarray(truth).astype(str)
-    given = [row for each in np.unique(truth) for row in rng.choice(np.flatnonzero(truth == each), per_class, False)]
-    table.assign(label=np.where(np.isin(np.arange(len(truth)), given), truth, "")).to_csv(HERE / f"{name}.csv", index=False)
+    given = [
+        row
+        for each in np.unique(truth)
+        for row in rng.choice(np.flatnonzero(truth == each), per_class, False)
+    ]
+    table.assign(label=np.where(np.isin(np.arange(len(truth)), given), truth, "")).to_csv(
+        HERE / f"{name}.csv", index=False
+    )
 
 
 def main():
@@ -77,7 +115,13 @@ def main():
     digits = load_digits()
     save("digits", pd.DataFrame(digits.data.astype(int)).add_prefix("pixel"), digits.target, 5, rng)
     points, sides = make_moons(400, noise=0.06, random_state=0)
-    save("moons", pd.DataFrame(points.round(3), columns=["x", "y"]), np.array(["upper", "lower"])[sides], 3, rng)
+    save(
+        "moons",
+        pd.DataFrame(points.round(3), columns=["x", "y"]),
+        np.array(["upper", "lower"])[sides],
+        3,
+        rng,
+    )
 
 
 if __name__ == "__main__":

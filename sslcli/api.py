@@ -100,7 +100,7 @@ def embed(
 def similar(
     frame: DataFrame, *, row: object = None, query: str | None = None, n: int = 10, **options: Any
 ) -> DataFrame:
-    """The `n` rows nearest to a text, or to the row with this `id` value or ssl_key, under their own index."""
+    """The `n` rows nearest to a text, or to the row with this `id` or ssl_key, under their own index."""
     from sslcli.workflows.answering import Desk
     from sslcli.workflows.calls import Call, frame_of
     from sslcli.workflows.similar import similar_rows

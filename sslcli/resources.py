@@ -72,6 +72,6 @@ def require_memory(needed_bytes: float, work: str, way_out: str) -> None:
     """Refuse work that cannot fit, before any of it is allocated."""
     if needed_bytes > (limit := memory_limit()):
         raise SslError(
-            f"{work} needs about {needed_bytes / 1e9:,.1f} GB of memory, and there are {limit / 1e9:,.1f} GB. "
-            + way_out
+            f"{work} needs about {needed_bytes / 1e9:,.1f} GB of memory, "
+            f"and there are {limit / 1e9:,.1f} GB. {way_out}"
         )

@@ -13,7 +13,9 @@ from tests.support import ROOT, SAMPLE_DATA, read_text_table
 
 NAMES = [name for names in COMMANDS.values() for name in names]
 README_BLOCKS = [
-    block for block in re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S) if block.startswith("ssl ")
+    block
+    for block in re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    if block.startswith("ssl ")
 ]
 
 
@@ -42,7 +44,9 @@ def test_help_loads_no_numerical_library():
         "import sys; from sslcli.cli.main import make_app; make_app()(['--help'], standalone_mode=False);"
         "print(sorted({'numpy', 'scipy', 'pandas', 'pyarrow', 'sklearn', 'torch'} & set(sys.modules)))"
     )
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
     assert printed.splitlines()[-1] == "[]"
     assert all(name in printed for name in NAMES)
 

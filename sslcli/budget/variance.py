@@ -27,8 +27,8 @@ def covariance_of(views: Sequence[Floats], smoothed: Floats, seed: int) -> Float
     count = len(smoothed)
     if count == 1:
         return np.ones((1, 1), np.float32)
-    links = sum(build_graph(view, knn.build, {"k": min(10, count - 1)}, seed=seed).weights for view in views)
-    system = (-links).astype(np.float32).toarray()
+    graphs = [build_graph(view, knn.build, {"k": min(10, count - 1)}, seed=seed).weights for view in views]
+    system = (-sum(graphs[1:], graphs[0])).astype(np.float32).toarray()
     degrees = -system.sum(axis=1)
     system[np.diag_indices(count)] += degrees + SHIFT * np.maximum(degrees, degrees.mean() / 10 or 1)
     # Symmetric, so the transpose is the same matrix in the order that LAPACK can overwrite.

@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -39,7 +38,7 @@ def _root(
 
     \b
     Examples:
-      ssl propagate data.csv -o labeled.csv
+      ssl label data.csv -o labeled.csv
       ssl build-graph data.csv | ssl propagate | ssl self-train > labeled.csv
     """
 
@@ -56,8 +55,6 @@ def make_app(wanted: str | None = None) -> typer.Typer:
     groups = {name: group for group, names in COMMANDS.items() for name in names}
     for name in [wanted] if wanted in groups else groups:
         stem = name.replace("-", "_")
-        if not find_spec(f"sslcli.cli.commands.{stem}"):
-            continue
         app.command(name, rich_help_panel=groups[name])(resolve_name(f"sslcli.cli.commands.{stem}:{stem}"))
     return app
 

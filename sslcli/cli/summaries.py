@@ -27,8 +27,8 @@ def labeling_lines(summary: Summary) -> Iterator[str]:
     for column in summary["labels"]:
         withheld = f", left {column['withheld']:,} blank" if column["withheld"] else ""
         yield (
-            f"{summary['command']}: labeled {counted(column['labeled'], 'row')} of {printable(column['column'])!r} "
-            f"from {counted(column['given'], 'given label')}{withheld}."
+            f"{summary['command']}: labeled {counted(column['labeled'], 'row')} "
+            f"of {printable(column['column'])!r} from {counted(column['given'], 'given label')}{withheld}."
         )
         yield from _classes(column["classes"])
         if confidence := column["confidence"]:

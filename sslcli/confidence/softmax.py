@@ -1,4 +1,4 @@
-"""Softmax over the last axis. scipy.special has the same, but takes as long to load as a small table to label."""
+"""Softmax over the last axis. Loading scipy.special's would take as long as labeling a small table."""
 
 import numpy as np
 

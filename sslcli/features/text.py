@@ -126,7 +126,7 @@ def fit_text(column: str, texts: pa.Array, dims: int, seed: int) -> tuple[TextBl
         )
         phrases, usage, spelling = terms.factors(tokens)
         components = np.zeros((phrases.shape[1] + spelling.shape[1], 1), np.float32)
-        shift = np.zeros(1, np.float32)
+        shift: Floats = np.zeros(1, np.float32)
         if len(components):
             expansion = block_diag([eye_array(phrases.shape[1], dtype=np.float32), spelling], "csr")
             found = fit_product_reduction(

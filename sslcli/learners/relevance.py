@@ -1,7 +1,7 @@
 """Kernel ridge on columns weighed by how much the fit depends on them, which shrugs off irrelevant columns.
 
-This is the diagonal recursive feature machine (Radhakrishnan et al. 2024): fit, scale each column by the root of
-its mean squared gradient, and repeat. It does for the blend what a forest would, at a fraction of the cost.
+This is the diagonal recursive feature machine (Radhakrishnan et al. 2024): fit, scale each column by the root
+of its mean squared gradient, and repeat. It does what a forest would for the blend, at far less cost.
 """
 
 import numpy as np
@@ -35,14 +35,18 @@ def relevance_expert(task: Task, trust: float = 1.0) -> Expert:
     whole, folds = fitted(task.given), task.folds
     if len(task.given.rows) > max(MOST_ROWS, LABELS_PER_COLUMN * points.shape[1]):
         return whole
-    held_out = [fitted(task.given.without(folds.rows[members])).held_out[members] for members in folds.members()]
+    held_out = [
+        fitted(task.given.without(folds.rows[members])).held_out[members] for members in folds.members()
+    ]
     return Expert(whole.name, whole.score, gather(held_out, folds, task.given.class_count), trust)
 
 
 def column_relevance(points: Floats, labels: Floats) -> Floats:
     """A factor for each column, such that the scaled points have a total variance of 1."""
     if labels.shape[1] > MOST_TARGETS:
-        labels = labels @ np.random.default_rng(0).standard_normal((labels.shape[1], MOST_TARGETS), np.float32)
+        labels = labels @ np.random.default_rng(0).standard_normal(
+            (labels.shape[1], MOST_TARGETS), np.float32
+        )
     points, labels = points - points.mean(axis=0), labels - labels.mean(axis=0)
     variances = points.var(axis=0)
 
@@ -57,17 +61,21 @@ def column_relevance(points: Floats, labels: Floats) -> Floats:
 
 
 def mean_squared_gradient(points: Floats, labels: Floats) -> Floats:
-    """Of the ridge fit with the kernel exp(-distance / 2), at each point, leaving out the point's own cusp."""
+    """Of the ridge fit with the kernel exp(-distance / 2), at each point, without the point's own cusp."""
     distances = np.sqrt(squared_distances(points, points))
     gram = np.exp(-distances / 2)
     duals = np.linalg.solve(gram + RIDGE * np.eye(len(points), dtype=gram.dtype), labels)
     slopes = np.where(distances > 0.01, gram / np.maximum(2 * distances, 0.02), 0)
     energy = np.zeros(points.shape[1])
     for dual in duals.T:
-        energy += np.square(slopes @ (dual[:, None] * points) - (slopes @ dual)[:, None] * points).mean(axis=0)
+        energy += np.square(slopes @ (dual[:, None] * points) - (slopes @ dual)[:, None] * points).mean(
+            axis=0
+        )
     return energy
 
 
 def _scaled_kernel(points: Floats, scales: Floats) -> Kernel:
     center = points[:1000].mean(axis=0)
-    return lambda anchors: laplace_to((points[anchors] - center) * scales, lambda rows: (points[rows] - center) * scales)
+    return lambda anchors: laplace_to(
+        (points[anchors] - center) * scales, lambda rows: (points[rows] - center) * scales
+    )

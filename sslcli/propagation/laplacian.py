@@ -96,7 +96,7 @@ class Laplacian:
         free_mask = self.reached_from(rows)
         free_mask[rows] = False
         free = np.flatnonzero(free_mask)
-        extended = np.zeros((self.size, values.shape[1]), self.dtype)
+        extended: Floats = np.zeros((self.size, values.shape[1]), self.dtype)
         extended[rows] = values
         if len(free):
             from_free = weights[free]
@@ -108,7 +108,7 @@ class Laplacian:
 
     def respond_centered(self, rows: Ints, sources: Floats) -> Floats:
         """Solve L U = B for sources that sum to zero in each component, whose mean of U by degree is zero."""
-        full = np.zeros((self.size, sources.shape[1]), self.dtype)
+        full: Floats = np.zeros((self.size, sources.shape[1]), self.dtype)
         full[rows] = sources
         solution = self.shifted(0).solve(full, self.tolerance)
         solution -= self.component_means(slice(None), solution, self.degrees)[self.components]

@@ -12,7 +12,7 @@ from sslcli.propagation.laplacian import Laplacian
 
 def propagate(laplacian: Laplacian, given: Given) -> Floats:
     """Solve each component as a problem of its own, among the classes labeled in it."""
-    labels = given.one_hot().astype(laplacian.dtype)
+    labels: Floats = given.one_hot().astype(laplacian.dtype)
     class_mix = laplacian.component_means(given.rows, labels, np.ones(len(labels)))
     scores = laplacian.respond_centered(given.rows, labels - class_mix[laplacian.components[given.rows]])
     if given.known_shares is not None:

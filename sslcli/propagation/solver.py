@@ -52,7 +52,7 @@ class Solver:
         diagonal = degrees_of(weights) + ground
         diagonal[diagonal == 0] = 1
         self._scale: Floats = (diagonal**-0.5).astype(dtype)[:, None]
-        scale = self._scale[:, 0]
+        scale: Floats = self._scale[:, 0]
         scaled = weights.data * np.repeat(scale, np.diff(weights.indptr)) * scale[weights.indices]
         self._walk = csr_array((scaled, weights.indices, weights.indptr), shape=weights.shape)
         self._convergence = convergence

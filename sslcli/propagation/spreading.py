@@ -13,7 +13,7 @@ from sslcli.propagation.laplacian import Laplacian
 def propagate(laplacian: Laplacian, given: Given, *, alpha: float = 0.99) -> Floats:
     """Return the rows of F, each scaled to sum to 1."""
     root_degrees = np.sqrt(np.where(laplacian.degrees > 0, laplacian.degrees, 1))
-    sources = np.zeros((laplacian.size, given.class_count), laplacian.dtype)
+    sources: Floats = np.zeros((laplacian.size, given.class_count), laplacian.dtype)
     # A class weighs by its share of the table, not by how many labels it happens to have.
     class_weights = given.shares / np.maximum(given.counts, 1)
     sources[given.rows] = given.one_hot() * class_weights * root_degrees[given.rows, None]

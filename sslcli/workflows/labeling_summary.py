@@ -17,8 +17,8 @@ CONFIDENCE_BANDS = (0.0, 0.5, 0.7, 0.9, 1.0)
 WEAK_RECALL = 0.6
 MOST_NAMED = 8
 UNFAIR_NOTE = (
-    "The labeled rows are unlike the others, as after `ssl select`, so the estimated accuracy rests on the "
-    "confidence. Held out, they score {:.0%}; the recalls and other held-out scores describe them, "
+    "The labeled rows are unlike the others (`ssl select` makes them so), so the estimated accuracy rests on "
+    "the confidence. Held out, they score {:.0%}; the recalls and other held-out scores describe them, "
     "not the table. `ssl audit` draws a fair sample."
 )
 
@@ -30,7 +30,7 @@ def summarize(labels: Labels, task: Task, inference: Inference, pseudo: PseudoLa
     right = inference.held_out.argmax(axis=1) == truth
     class_count = len(labels.names)
     filled_counts = np.bincount(pseudo.codes[filled], minlength=class_count)
-    tested, found = np.bincount(truth, minlength=class_count), np.bincount(truth, right, class_count)
+    tested, found = (np.bincount(codes, minlength=class_count) for codes in (truth, truth[right]))
     sources = np.bincount(pseudo.source, minlength=len(pseudo.source_names))
     accuracy = estimate(inference.held_out, truth, pseudo.confidence[open_rows])
     is_fair = accuracy is None or accuracy["fair_sample"]
@@ -76,7 +76,7 @@ def estimate(held_out: Floats, truth: Ints, confidence: Floats) -> dict[str, Any
     return figures | {"held_out": len(truth), "fair_sample": is_fair}
 
 
-def _weak_classes(names: Sequence[str], tested: Ints, found: Floats, filled: Ints) -> list[str]:
+def _weak_classes(names: Sequence[str], tested: Ints, found: Ints, filled: Ints) -> list[str]:
     def some(codes: Ints) -> str:
         more = f" and {len(codes) - MOST_NAMED:,} more" if len(codes) > MOST_NAMED else ""
         return ", ".join(repr(names[code]) for code in codes[:MOST_NAMED]) + more

@@ -17,12 +17,12 @@ import pytest
 from sslcli.budget import questions
 from sslcli.cli.annotation import Annotation, first_keys
 from sslcli.errors import SslError
-from sslcli.options import ColumnOptions
+from sslcli.options import ColumnOptions, ReadOptions
 from sslcli.tables.reading import read_table
 from sslcli.workflows.annotating import Sitting
 from sslcli.workflows.answering import Desk
 from tests.budget.commands import NAMES, in_scratch_folder, ssl, write_pool  # noqa: F401
-from tests.conftest import SSL
+from tests.conftest import SSL, heed_ctrl_c
 from tests.support import read_text_table
 
 JOURNAL = Path("t.csv.label.jsonl")
@@ -37,7 +37,8 @@ class Person:
         self.terminal, self.device = pty.openpty()
         termios.tcsetwinsize(self.device, (24, 80))
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.device)
-        self.process = subprocess.Popen([SSL, "annotate", "t.csv", *options.split()], **streams)
+        command = [SSL, "annotate", "t.csv", *options.split()]
+        self.process = subprocess.Popen(command, preexec_fn=heed_ctrl_c, **streams)
         self._unread = b""
         self.look()
 
@@ -232,6 +233,9 @@ def test_what_could_not_be_saved_is_refused_before_the_answer():
     Path("t.csv").write_text("Tickets of March\n\n" + Path("t.csv").read_text())
     with pytest.raises(SslError, match="would lose 1 title row"):
         Sitting(open_desk(), 5)
+    Path("t.csv").write_text("id,x,label\n1,é,\n2,b,\n", "cp1252")
+    with pytest.raises(SslError, match=r"would lose its .* encoding"):
+        Sitting(Desk(read_table("t.csv", ReadOptions(encoding="cp1252")), ColumnOptions()), 1)
     pd.DataFrame({"x": [1, 5, 2.5], "label": pd.array([1, 2, None], "Int64")}).to_parquet("t.parquet")
     sitting = Sitting(open_desk("t.parquet"), 5, "random")
     screen = Annotation(sitting)

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.cli.running import as_csv, ssl, tickets
+from tests.conftest import heed_ctrl_c
 
 CLEAN = as_csv(tickets())
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and ulimit -v")
@@ -176,7 +177,7 @@ def test_a_signal_in_mid_write(sent, status):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         # A test run in the background inherits a Ctrl-C that is ignored.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_ctrl_c,
     ) as process:
         process.stdout.readline()
         process.send_signal(getattr(signal, sent))

@@ -178,9 +178,8 @@ def test_answers_have_an_encoding_of_their_own():
 def test_a_table_is_not_rewritten_so_that_the_next_round_would_misread_it():
     Path("t.csv").write_text("id,x,label\n1,é,\n2,b,\n", "cp1252")
     Path("a.csv").write_text("id,label\n1,a\n")
-    for line in ("merge t.csv a.csv --id id -o t.csv", "annotate t.csv --budget 1"):
-        with pytest.raises(SslError, match=r"would lose its .* encoding"):
-            ssl(line + " --encoding cp1252")
+    with pytest.raises(SslError, match=r"would lose its .* encoding"):
+        ssl("merge t.csv a.csv --id id -o t.csv --encoding cp1252")
 
 
 def test_files_that_are_no_answers_are_explained():

@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.errors import SslError
-from sslcli.tables.cells import MIXED, as_text, decoded, is_text
+from sslcli.tables.cells import as_text, decoded, is_text
 from sslcli.tables.labels import class_key
+from sslcli.tables.mixed import MIXED
 from sslcli.tables.table import Table
 
 

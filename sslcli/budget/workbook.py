@@ -13,7 +13,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from sslcli.budget.batch import Batch
 from sslcli.tables.cells import as_text
-from sslcli.tables.xlsx import MAX_CELL_CHARACTERS, check_fits, xlsx_bytes
+from sslcli.tables.xlsx_writing import MAX_CELL_CHARACTERS, check_fits, xlsx_bytes
 
 _CLASS_SHEET = "Classes"
 _WIDEST = 80

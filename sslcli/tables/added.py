@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.errors import SslError
-from sslcli.tables.cells import MIXED, is_number, is_text, whole
+from sslcli.tables.cells import is_number, is_text, whole
 from sslcli.tables.labels import Labels, distinct_cells
+from sslcli.tables.mixed import MIXED
 from sslcli.tables.stems import check_stem, our_columns, our_stems, stem_columns, stem_for
 from sslcli.tables.table import Table
 

@@ -1,16 +1,21 @@
 """Files that appear whole or not at all."""
 
 import errno
+import glob
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 from sslcli.errors import SslError
 
+Stamp: TypeAlias = tuple[int, int, int]
+
+_DRAFT_DIGITS = 12
 _FIXES = {
     errno.ENOENT: "Create its folder first.",
     errno.ENOSPC: "Free some space, or write elsewhere.",
@@ -45,37 +50,79 @@ def check_writable(path: Path) -> None:
                 raise _os_error(errno.EACCES if folder.is_dir() else errno.ENOENT)
 
 
+def stamp_of(path: Path) -> Stamp:
+    """Changes when the file is written or replaced."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 @contextmanager
-def atomic_file(path: Path | str) -> Iterator[BinaryIO]:
-    """A binary file that replaces `path` only if the block ends well. A device or pipe is used as is."""
+def atomic_file(path: Path | str, read_at: Stamp | None = None) -> Iterator[BinaryIO]:
+    """A binary file that replaces `path` only if the block ends well. A device or pipe is used as is.
+
+    If the new content was made from `path` itself, `read_at` keeps it from replacing a later version.
+    """
     path = Path(path)
     check_writable(path)
-    with reporting_write_errors(path):
+    with reporting_write_errors(path), ExitStack() as locks:
         if _is_stream(path):
             with path.open("ab") as file:
                 yield file
             return
         target = Path(os.path.realpath(path))
-        draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
+        prefix = f".{target.name[:40]}."
+        _clear_abandoned_drafts(target.parent, prefix)
+        draft = target.with_name(f"{prefix}{os.urandom(_DRAFT_DIGITS // 2).hex()}.tmp")
         mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
         try:
             # The draft of a private file is private from its first byte.
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
             with os.fdopen(os.open(draft, flags, 0o666 if mode is None else mode), "wb") as file:
+                with suppress(OSError):
+                    locks.enter_context(_locked(draft))
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
             if mode is not None:
                 draft.chmod(mode)
+            if read_at is not None:
+                with suppress(OSError):
+                    locks.enter_context(_locked(target))
+                if stamp_of(target) != read_at:
+                    raise SslError(
+                        f"{path} changed while this command ran, and overwriting it would lose that change. "
+                        "Run the command again."
+                    )
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
 
 
-def write_pieces(pieces: Iterable[Any], output: Path | None) -> None:
+@contextmanager
+def _locked(path: Path, wait: bool = True) -> Iterator[None]:
+    """A lock that ends with its process, however that dies. Raises OSError where there are no locks."""
+    if os.name != "posix":
+        raise _os_error(errno.ENOLCK)
+    import fcntl
+
+    with path.open("r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield
+
+
+def _clear_abandoned_drafts(folder: Path, prefix: str) -> None:
+    """Remove what killed runs left. A live run holds a lock on its draft from before the first byte."""
+    for draft in folder.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * _DRAFT_DIGITS}.tmp"):
+        with suppress(OSError), _locked(draft, wait=False):
+            status = draft.stat()
+            if status.st_size or time.time() - status.st_mtime > 60:
+                draft.unlink()
+
+
+def write_pieces(pieces: Iterable[Any], output: Path | None, read_at: Stamp | None = None) -> None:
     """Write bytes or buffers to a file, atomically, or to standard output when `output` is None."""
     if output is not None:
-        with atomic_file(output) as file:
+        with atomic_file(output, read_at) as file:
             file.writelines(pieces)
         return
     with reporting_write_errors("standard output"):

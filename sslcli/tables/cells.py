@@ -12,9 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sslcli.arrays import Mask
-
-# Marks a column that is held as text only because its cells differ in type.
-MIXED = {b"sslcli.cells": b"mixed"}
+from sslcli.tables.mixed import MIXED as MIXED
+from sslcli.tables.mixed import held
 
 _DECIMAL_SAMPLE_CELLS = 20_000
 _NUMBER_AROUND = r"^\s*[-+]?[$€£]?\s?(?:{})(?:[eE][-+]?\d+)?[\s\x{{a0}}]?[%$€£]?\s*$"
@@ -141,7 +140,9 @@ def field_of(name: str, kind: pa.DataType | None) -> pa.Field:
 
 
 def cells_of(values: Sequence[Any], field: pa.Field) -> pa.Array:
-    return pa.array(map(spell, values) if field.metadata == MIXED else values, field.type)
+    if field.metadata == MIXED:
+        values = [held(value) if isinstance(value, str) else spell(value) for value in values]
+    return pa.array(values, field.type)
 
 
 def typed_cells(values: Sequence[Any]) -> pa.Array | None:

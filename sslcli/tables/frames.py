@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sslcli.tables.cells import MIXED, table_of_values
+from sslcli.tables.cells import table_of_values
+from sslcli.tables.mixed import MIXED
 from sslcli.tables.reading import finish
 from sslcli.tables.table import Dialect, Origin, Table
 
@@ -68,6 +69,7 @@ def _as_they_were(texts: list[str | None], frame: pd.DataFrame, converted: pa.Ta
     for position, field in enumerate(converted.schema):
         if field.metadata == MIXED:
             values = dict(zip(converted.column(position).to_pylist(), frame.iloc[:, position], strict=True))
+            values = {text.strip(): value for text, value in values.items() if text} | values
             if values.keys() | {None} >= set(texts):
                 return pd.Series([values.get(text) for text in texts], dtype=object)
     return pd.Series(texts, dtype=object)

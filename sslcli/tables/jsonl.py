@@ -14,12 +14,15 @@ import pyarrow.compute as pc
 from sslcli.arrays import Ints
 from sslcli.errors import SslError
 from sslcli.tables.atomic import reporting_write_errors
-from sslcli.tables.cells import MIXED, as_text, cells_of, decoded, field_of, is_number, typed_cells
+from sslcli.tables.cells import as_text, cells_of, decoded, field_of, is_number, typed_cells
 from sslcli.tables.delimited_writing import as_lines, joined
 from sslcli.tables.header import check_width
+from sslcli.tables.mixed import MIXED, value_of
 from sslcli.tables.table import Dialect, Origin, Table
 
 _PIECE_LINES = 20_000
+# Marks a column of fractions whose whole numbers have no point.
+_BARE = {b"sslcli.cells": b"bare"}
 
 
 def read_jsonl(texts: Iterable[bytes], name: str, rows: int | None) -> Iterator[Table]:
@@ -32,6 +35,7 @@ def read_jsonl(texts: Iterable[bytes], name: str, rows: int | None) -> Iterator[
         text = io.TextIOWrapper(copy, "utf-8-sig")
         kinds: dict[str, pa.DataType | None] = {}
         exact = set()  # the columns that floats would round
+        with_integers = set()
         kept = []  # when all rows are wanted, the pieces as first typed
         for columns, lines in _pieces(text, name, rows or _PIECE_LINES):
             typed = {key: typed_cells(values) for key, values in columns.items()}
@@ -39,11 +43,18 @@ def read_jsonl(texts: Iterable[bytes], name: str, rows: int | None) -> Iterator[
                 kinds[key] = _common_type(kinds.get(key, pa.null()), cells)
                 if cells is not None and _has_long_integers(cells):
                     exact.add(key)
+                if key not in with_integers and int in map(type, columns[key]):
+                    with_integers.add(key)
             check_width(len(kinds), name)
             if not rows:
                 kept.append((typed, lines))
         kinds |= {key: None for key in exact if "double" in str(kinds[key])}
-        schema = pa.schema([field_of(key, kind) for key, kind in kinds.items()])
+        schema = pa.schema(
+            pa.field(key, kind, metadata=_BARE)
+            if kind == pa.float64() and key in with_integers
+            else field_of(key, kind)
+            for key, kind in kinds.items()
+        )
         is_ready = bool(kept) and None not in kinds.values()
         for columns, lines in kept if is_ready else _pieces(text, name, rows or _PIECE_LINES):
             arrays = [_conformed(columns.get(field.name), field, len(lines)) for field in schema]
@@ -120,15 +131,13 @@ def jsonl_bytes(table: Table, batches: Iterable[pa.Table]) -> Iterator[pa.Buffer
 def _as_json(cells: pa.Array, field: pa.Field) -> pa.Array:
     text = as_text(cells)
     if field.metadata == MIXED:
-        return pa.array(
-            [cell if cell is None or _is_json(cell) else _dump(cell) for cell in text.to_pylist()],
-            pa.string(),
-        )
+        return pa.array([_dump(value_of(cell)) for cell in text.to_pylist()], pa.string())
     if pa.types.is_floating(cells.type):
-        # A float with no point would be read back as an integer.
-        text = pc.if_else(
-            pc.match_substring_regex(text, "[.e]"), text, pc.binary_join_element_wise(text, ".0", "")
-        )
+        if field.metadata != _BARE:
+            # A float with no point would be read back as an integer.
+            text = pc.if_else(
+                pc.match_substring_regex(text, "[.e]"), text, pc.binary_join_element_wise(text, ".0", "")
+            )
         return pc.if_else(pc.is_finite(cells), text, None)
     if is_number(cells.type) or pa.types.is_boolean(cells.type) or pa.types.is_nested(cells.type):
         return text
@@ -138,14 +147,4 @@ def _as_json(cells: pa.Array, field: pa.Field) -> pa.Array:
 
 
 def _dump(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _is_json(cell: str) -> bool:
-    """Whether a cell of a mixed column was a number, a boolean, a list or an object."""
-    try:
-        value = json.loads(cell)
-        same = json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False) == cell
-    except (ValueError, RecursionError):
-        return False
-    return same and not isinstance(value, str | None)
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)

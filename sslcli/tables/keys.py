@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sslcli.arrays import Floats, Ints
 from sslcli.resources import parallel_map
-from sslcli.tables.cells import as_mask, as_text, is_number
+from sslcli.tables.cells import as_mask, as_text, is_number, whole
 from sslcli.tables.columns import fold
 from sslcli.tables.table import Table
 
@@ -40,10 +40,13 @@ def row_keys(table: Table, id_column: str | None, columns: list[str], rows: Ints
         return _spelled(hashes if rows is None else hashes[rows])
 
     def column_hashes(column: str) -> Hashes:
-        cells = table.data[column]
-        text = as_text(cells) if rows is None else as_text(cells.take(rows))
-        hashes = _cell_hashes(text, comma and not is_number(cells.type))
-        return np.where(hashes == 0, hashes, _mix(hashes + _text_hashes([fold(column)])))
+        cells = table.data[column] if rows is None else table.data[column].take(rows)
+        # Each different cell is spelled and hashed once.
+        repeatable = whole(cells) if pa.types.is_integer(cells.type) else as_text(cells)
+        distinct = repeatable.dictionary_encode(null_encoding="encode")
+        hashes = _cell_hashes(as_text(distinct.dictionary), comma and not is_number(cells.type))
+        hashes = np.where(hashes == 0, hashes, _mix(hashes + _text_hashes([fold(column)])))
+        return hashes[distinct.indices.to_numpy()]
 
     total = np.zeros(table.data.num_rows if rows is None else len(rows), np.uint64)
     for start in range(0, len(columns), 8):

@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.errors import SslError, UsageError, nearest_hint
 from sslcli.options import ColumnOptions
-from sslcli.tables.cells import MIXED, as_text, is_text, whole
+from sslcli.tables.cells import as_text, is_text, whole
 from sslcli.tables.columns import columns_named, find_column, listing
+from sslcli.tables.mixed import MIXED
 from sslcli.tables.stems import our_columns
 from sslcli.tables.table import Table
 
@@ -78,19 +79,15 @@ def label_columns(table: Table, options: ColumnOptions, required: bool) -> list[
             "Name the original column with --label, or rename this one."
         )
     if required and not columns:
-        partly_filled = _partly_filled(table)
-        hint = (
-            f"Partly filled columns: {listing(partly_filled)}."
-            if partly_filled
-            else "No column is partly filled."
-        )
+        likely = partly_filled(table)
+        hint = f"Partly filled columns: {listing(likely)}." if likely else "No column is partly filled."
         raise SslError(
             f"{table.name} has no column named 'label'. Name the label column with --label. {hint}"
         )
     return columns
 
 
-def _partly_filled(table: Table) -> list[str]:
+def partly_filled(table: Table) -> list[str]:
     """Emptiest first, since a label column is mostly blank."""
     gaps = {}
     markers = pa.array(["", *_MARKERS, "NA", "N/A", "NaN", "NULL"])

@@ -54,6 +54,11 @@ def read_piped_parquet(blocks: Iterable[bytes], name: str, rows: int | None) -> 
         yield from (_as_table(data, name, piped=True) for data in _read_file(copy, name, rows))
 
 
+def is_intermediate(data: pa.Table) -> bool:
+    """Whether it carries a graph or an embedding for a later stage."""
+    return bool(_INTERMEDIATE_COLUMNS.intersection(data.column_names))
+
+
 def _as_table(data: pa.Table, name: str, piped: bool) -> Table:
     metadata = dict(data.schema.metadata or {})
     recipe, entered = metadata.pop(_RECIPE_KEY, None), metadata.pop(_SOURCE_KEY, None)
@@ -61,7 +66,7 @@ def _as_table(data: pa.Table, name: str, piped: bool) -> Table:
     try:
         if recipe:
             table = replace(table, recipe=parse_recipe(recipe))
-        if entered and (piped or _INTERMEDIATE_COLUMNS.intersection(data.column_names)):
+        if entered and (piped or is_intermediate(data)):
             table = _with_source(table, entered)
     except ValueError as error:
         raise SslError(
@@ -200,10 +205,12 @@ def parquet_bytes(table: Table, batches: Iterable[pa.Table]) -> Iterator[bytes]:
     if table.recipe != Recipe():
         metadata[_RECIPE_KEY] = recipe_text(table.recipe).encode()
     if table.dialect.format != "parquet":
+        # A stream's digest is partial until its end, and would make the bytes depend on the batches.
+        needs_digest = table.origin.left_out or table.dialect.format == "xlsx" or is_intermediate(table.data)
         source = {
             "dialect": asdict(table.dialect),
             "left_out": table.origin.left_out,
-            "digest": table.origin.digest,
+            "digest": table.origin.digest if needs_digest else "",
         }
         metadata[_SOURCE_KEY] = json.dumps(source).encode()
     # Dictionaries only slow down columns whose values rarely repeat.

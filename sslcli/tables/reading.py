@@ -67,13 +67,14 @@ def _pieces(source: Source, options: ReadOptions, rows: int | None) -> Iterator[
     count = 0
     for piece in _parsed(source, options, rows):
         origin = replace(piece.origin, left_out=(*piece.origin.left_out, *_unwritten_ways(options)))
-        if origin.left_out and not origin.digest:
+        if piece.dialect.format != "parquet" and not origin.digest:
             origin = replace(origin, digest=source.digest.hexdigest())
         if rows and origin.positions is None:
             origin = replace(origin, positions=count + piece.positions)
         count += piece.data.num_rows
         recipe = replace(piece.recipe, decimal=options.decimal or piece.recipe.decimal)
-        yield replace(piece, recipe=recipe, origin=replace(origin, path=source.path, rows=count))
+        origin = replace(origin, path=source.path, stamp=source.stamp, rows=count)
+        yield replace(piece, recipe=recipe, origin=origin)
 
 
 def _unwritten_ways(options: ReadOptions) -> Iterator[str]:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from sslcli.arrays import Ints
+from sslcli.tables.atomic import Stamp
 from sslcli.tables.cells import uses_decimal_comma
 from sslcli.tables.recipe import Recipe
 
@@ -36,12 +37,16 @@ class Origin:
     """Where the rows came from: for messages, and for knowing when the source may be overwritten."""
 
     path: Path | None = None
+    stamp: Stamp | None = None  # of `path`, from before it was read
     rows: int = 0  # how many have been read, with those of earlier batches
     unit: str = "row"  # what `positions` counts
     positions: Ints | None = None  # the line or sheet row where each row starts
     left_out: tuple[str, ...] = ()  # what the source holds and the table does not
-    digest: str = ""  # of the source's bytes, where something was left out
+    digest: str = ""  # of the source's bytes, to know it again after a pipe; not for Parquet
     frame: tuple[Any, pa.Table] | None = None  # a DataFrame and its cells as converted
+
+    def is_at(self, path: Path | None) -> bool:
+        return bool(path and self.path and path.exists() and self.path.exists() and path.samefile(self.path))
 
 
 @dataclass(frozen=True)

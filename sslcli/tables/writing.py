@@ -19,6 +19,7 @@ from sslcli.progress import step
 from sslcli.tables.atomic import check_writable, write_pieces
 from sslcli.tables.delimited_writing import delimited_bytes
 from sslcli.tables.jsonl import jsonl_bytes
+from sslcli.tables.mixed import as_plain_text
 from sslcli.tables.recipe import RECIPE_COLUMN, recipe_text
 from sslcli.tables.table import FORMATS, Origin, Table
 
@@ -80,7 +81,7 @@ def redirected_output() -> Path | None:
 def check_output(table: Table, output: Path | None, format: str | None = None) -> None:
     """Refuse an output that cannot be written or would lose part of the input. Call it before the work."""
     if output_format(table, output, format) == "xlsx":
-        from sslcli.tables.xlsx import check_fits
+        from sslcli.tables.xlsx_writing import check_fits
 
         check_fits(table)
     if output is not None:
@@ -92,16 +93,21 @@ def _check_nothing_lost(origin: Origin, rows: int, output: Path) -> None:
     if not output.is_file():
         return
     lost = list(origin.left_out)
-    same = origin.path is not None and origin.path.exists() and output.samefile(origin.path)
-    if same and rows < origin.rows:
+    if rows < origin.rows:
         lost.append(f"{origin.rows - rows:,} of its rows")
-    if lost and not same:
-        # The input may have come through a pipe, or through earlier stages.
-        with suppress(OSError), output.open("rb") as file:
-            same = hashlib.file_digest(file, "sha256").hexdigest() == origin.digest
-    if lost and same:
+    if lost and _is_source(origin, output):
         what = " and ".join(lost)
         raise SslError(f"{output} is the input, and overwriting it would lose {what}. Give -o another name.")
+
+
+def _is_source(origin: Origin, output: Path) -> bool:
+    if origin.is_at(output):
+        return True
+    # The input may have come through a pipe, or through earlier stages.
+    if origin.digest and output.is_file():
+        with suppress(OSError), output.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == origin.digest
+    return False
 
 
 def write_table(table: Table, output: Path | None, format: str | None = None) -> None:
@@ -118,17 +124,24 @@ def write_batches(batches: Iterable[Table], output: Path | None, format: str | N
     first = next(batches)
     chosen = output_format(first, output, format)
     with closing(_slices(chain([first], batches), output, chosen)) as slices:
-        write_pieces(_encoded(_as_written(first, chosen), slices, chosen), output)
+        head = _as_written(first, output, chosen)
+        if output and chosen == first.dialect.format == "xlsx" and _is_source(first.origin, output):
+            from sslcli.tables.xlsx_writing import updated_workbook
+
+            pieces: Iterable[bytes | pa.Buffer] = updated_workbook(output, head, slices)
+        else:
+            pieces = _encoded(head, slices, chosen)
+        write_pieces(pieces, output, first.origin.stamp if first.origin.is_at(output) else None)
 
 
 def _slices(tables: Iterable[Table], output: Path | None, format: str) -> Generator[pa.Table, None, None]:
     """The rows to write, in parts of a bounded size."""
     written, origin = 0, Origin()
     for table in tables:
-        table = _as_written(table, format)
+        table = _as_written(table, output, format)
         data, origin = table.data, table.origin
         if format == "xlsx":
-            from sslcli.tables.xlsx import check_fits
+            from sslcli.tables.xlsx_writing import check_fits
 
             check_fits(table, written)
         row_bytes = max(1, data.get_total_buffer_size() // max(1, data.num_rows))
@@ -141,13 +154,24 @@ def _slices(tables: Iterable[Table], output: Path | None, format: str) -> Genera
         _check_nothing_lost(origin, written, output)
 
 
-def _as_written(table: Table, format: str) -> Table:
+def _as_written(table: Table, output: Path | None, format: str) -> Table:
+    if not _keeps_mixed_types(table, output, format):
+        table = replace(table, data=as_plain_text(table.data))
     if format == "parquet" or not table.recipe.departs:
         return table
     cells = pa.DictionaryArray.from_arrays(
         np.zeros(table.data.num_rows, np.int8), [recipe_text(table.recipe)]
     )
     return replace(table, data=table.data.append_column(RECIPE_COLUMN, cells))
+
+
+def _keeps_mixed_types(table: Table, output: Path | None, format: str) -> bool:
+    if format != "parquet":
+        return format.startswith(("jsonl", "xlsx"))
+    from sslcli.tables.parquet import is_intermediate
+
+    # Only for a later stage, which writes the format that entered the pipeline.
+    return is_intermediate(table.data) or not (output or (redirected_output() or Path()).is_file())
 
 
 def _encoded(table: Table, batches: Iterable[pa.Table], format: str) -> Iterator[bytes | pa.Buffer]:
@@ -158,7 +182,7 @@ def _encoded(table: Table, batches: Iterable[pa.Table], format: str) -> Iterator
 
         return parquet_bytes(table, batches)
     if format == "xlsx":
-        from sslcli.tables.xlsx import xlsx_bytes
+        from sslcli.tables.xlsx_writing import xlsx_bytes
 
         return xlsx_bytes(table, batches)
     return jsonl_bytes(table, batches) if format == "jsonl" else delimited_bytes(table, batches, format)

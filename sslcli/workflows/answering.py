@@ -21,8 +21,8 @@ from sslcli.given import Given
 from sslcli.learners.task import Task
 from sslcli.options import ColumnOptions
 from sslcli.tables.atomic import check_writable
-from sslcli.tables.columns import columns_named, fold
-from sslcli.tables.labels import Labels, distinct_cells
+from sslcli.tables.columns import columns_named, fold, listing
+from sslcli.tables.labels import Labels, distinct_cells, partly_filled
 from sslcli.tables.recipe import Stage
 from sslcli.tables.table import Table
 from sslcli.workflows.graph_tasks import GraphSource
@@ -104,11 +104,15 @@ class Desk:
         return found
 
     def notes(self) -> list[str]:
-        fresh = (
-            f"{self.table.name} has no column {self.column!r}, so no row counts as labeled. "
-            "If the labels are in another column, name it with --label."
-        )
-        return [*self.table.notes, *self.labels.notes, *[fresh] * self.adds_label]
+        notes = [*self.table.notes, *self.labels.notes]
+        if self.adds_label:
+            likely = partly_filled(self.table)
+            where = f"a partly filled column ({listing(likely, 3)})" if likely else "another column"
+            notes.append(
+                f"{self.table.name} has no column {self.column!r}, so no row counts as labeled. "
+                f"If the labels are in {where}, name it with --label."
+            )
+        return notes
 
     def refuse_overwriting(self, output: Path | None) -> None:
         """Stop unless a batch can take the place of `output` without losing anybody's work."""
@@ -117,8 +121,7 @@ class Desk:
         check_writable(output)
         if not output.is_file() or not output.stat().st_size:
             return
-        source = self.table.origin.path
-        if source and source.exists() and output.samefile(source):
+        if self.table.origin.is_at(output):
             raise SslError(f"{output} is the input, and a batch holds only some rows. Give -o another name.")
         try:
             waiting = self._unmerged(read_answer_file(output))

@@ -183,4 +183,6 @@ def test_a_signal_in_mid_write(sent, status):
         process.send_signal(getattr(signal, sent))
         assert (process.stderr.read().strip(), process.wait()) == (b"", status)
     assert Path("out.csv").read_text() == "old"
-    assert sent == "SIGKILL" or not list(Path().glob(".*"))
+    assert len(list(Path().glob(".*"))) == (sent == "SIGKILL")
+    ssl("propagate", "t.csv", "-o", "out.csv")
+    assert not list(Path().glob(".*"))

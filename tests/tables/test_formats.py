@@ -13,6 +13,7 @@ import pytest
 
 from sslcli.errors import SslError
 from sslcli.tables.cells import as_text
+from sslcli.tables.mixed import as_plain_text
 from sslcli.tables.reading import read_table
 from sslcli.tables.table import Table
 from sslcli.tables.writing import write_table
@@ -52,7 +53,8 @@ TYPED = pa.table(
 
 
 def texts(table):
-    return {name: as_text(table.data[name]).fill_null("").to_pylist() for name in table.data.column_names}
+    data = as_plain_text(table.data)
+    return {name: as_text(data[name]).fill_null("").to_pylist() for name in data.column_names}
 
 
 def save_workbook(path, **sheets):
@@ -130,6 +132,13 @@ def test_json_values_keep_their_types(read, tmp_path):
     text = "".join(json.dumps(row, separators=(",", ":"), ensure_ascii=False) + "\n" for row in rows)
     write_table(read(text, "t.jsonl"), tmp_path / "o.jsonl")
     assert (tmp_path / "o.jsonl").read_text() == text
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet"])
+def test_a_column_of_mixed_types_becomes_plain_text(read, tmp_path, extension):
+    table = read('{"x":"12"}\n{"x":12}\n{"x":"12 "}\n{"x":"a "}\n', "t.jsonl")
+    write_table(table, path := tmp_path / f"o.{extension}")
+    assert read_table(path).data["x"].to_pylist() == ["12", "12", "12 ", "a "]
 
 
 def test_the_table_is_found_behind_a_sheet_of_notes(tmp_path):

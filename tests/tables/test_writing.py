@@ -2,6 +2,7 @@
 
 import os
 import stat
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -93,3 +94,33 @@ def test_an_unwritable_folder_is_named(tmp_path, monkeypatch):
 def test_a_full_disk_is_named(read, format):
     with pytest.raises(SslError, match="No space left"):
         write_table(read(TEXT), Path("/dev/full"), format)
+
+
+def test_the_draft_of_a_live_writer_and_other_hidden_files_are_left_alone(tmp_path):
+    (tmp_path / ".o[1].notes.tmp").write_text("mine")
+    (tmp_path / ".o[1].0123456789ab.tmp").write_text("abandoned")
+    with atomic_file(tmp_path / "o[1]") as slow:
+        slow.write(b"slow")
+        slow.flush()
+        with atomic_file(tmp_path / "o[1]") as quick:
+            quick.write(b"quick")
+    assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {
+        ".o[1].notes.tmp": "mine",
+        "o[1]": "slow",
+    }
+
+
+def test_an_input_that_changed_since_it_was_read_is_not_overwritten(read, tmp_path):
+    table = read(TEXT, "t.tsv")
+    (tmp_path / "t.tsv").write_text(edited := TEXT + "2\tb\n")
+    with pytest.raises(SslError, match="changed while this command ran"):
+        write_table(table, tmp_path / "t.tsv")
+    assert [each.read_text() for each in tmp_path.iterdir()] == [edited]
+
+
+def test_some_rows_of_a_piped_file_do_not_replace_it(tmp_path, pipe_in):
+    (path := tmp_path / "t.tsv").write_text(TEXT + "2\tb\n")
+    pipe_in(path.read_bytes())
+    table = read_table(None)
+    with pytest.raises(SslError, match="would lose 1 of its rows"):
+        write_table(replace(table, data=table.data[:1]), path)

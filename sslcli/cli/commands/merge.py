@@ -44,10 +44,9 @@ def merge(
         from sslcli.workflows.merging import MergeRules, merge_answers
 
         desk, files = answers.open(source)
-        output, path = destination.output, desk.table.origin.path
-        answers.refuse_as_output(files, output)
+        answers.refuse_as_output(files, destination.output)
         destination.check(desk.table)
-        in_place = bool(output and path and output.exists() and output.samefile(path))
+        in_place = desk.table.origin.is_at(destination.output)
         rules = MergeRules(tuple(new_class or ()), on_conflict, skip_unknown)
         result = merge_answers(desk, files, rules, in_place)
         destination.write(result.table)

@@ -1,7 +1,7 @@
 """`audit` draws a sample of the pseudo-labels, and `certify` keeps those that its answers vouch for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from sslcli.arrays import UNLABELED, Mask
 from sslcli.budget.batch import Batch
 from sslcli.budget.certificates import RISK, audit_size_needed, certified_cutoff
+from sslcli.budget.forecast import forecasts
 from sslcli.budget.sampling import MAX_AUDIT_ROWS, Population
 from sslcli.errors import SslError, UsageError
 from sslcli.options import ColumnOptions
@@ -74,6 +75,7 @@ def draw_audit(desk: Desk, budget: int, classes: Sequence[str] = ()) -> tuple[Ba
         "pseudo_labeled": population.size,
         "sampled": size,
         "asked": len(asked),
+        "forecast": [asdict(each) for each in forecasts(pseudo.confidence, size)],
     }
     offered = tuple(sorted(desk.vocabulary([*pseudo.names, *classes]).names))
     return Batch(desk.batch_of(pseudo.rows[asked], [stage]), offered), summary

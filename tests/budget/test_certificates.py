@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import hypergeom
 
 from sslcli.budget.certificates import audit_size_needed, certified_cutoff, missed_limits
+from sslcli.budget.forecast import forecasts
 
 
 def chance_of_holding(rows, sampled, limits):
@@ -96,3 +97,22 @@ def test_the_advised_audit_size_usually_certifies(error_rate):
 def test_no_size_is_advised_for_rows_that_are_often_wrong():
     rows = np.arange(5000)
     assert audit_size_needed(np.linspace(1, 0.5, 5000), rows % 25 == 0, rows % 3 == 0, 0.95) is None
+
+
+def test_a_forecast_is_near_the_median_of_simulated_audits():
+    rng = np.random.default_rng(0)
+    confidence = 1 - 0.6 * rng.random(10_000) ** 2
+
+    def simulated(confidence, precision):
+        kept = []
+        for _ in range(60):
+            wrong, sampled = rng.random(len(confidence)) > confidence, rng.permutation(len(confidence)) < 200
+            cutoff = certified_cutoff(confidence, sampled, sampled & wrong, precision)
+            kept.append(0 if cutoff is None else np.sum(confidence >= cutoff))
+        return pytest.approx(np.median(kept), rel=0.2)
+
+    strict, *others = forecasts(confidence, 200)
+    for each in (strict, *others):
+        assert each.kept == simulated(confidence, each.precision)
+    above = confidence[confidence >= strict.min_confidence]
+    assert strict.kept < strict.kept_with_min_confidence == simulated(above, 0.95)

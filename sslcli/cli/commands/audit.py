@@ -32,9 +32,20 @@ def describe(summary: Summary) -> Iterator[str]:
     yield f"audit: drew {summary['sampled']:,} of {counted(summary['pseudo_labeled'], 'pseudo-labeled row')}."
     if summary["asked"] < summary["sampled"]:
         yield f"Identical rows are listed once, which leaves {summary['asked']:,}."
+    yield "If the confidence is right, this audit will typically certify:"
+    for each in summary["forecast"]:
+        line = f"  at --precision {each['precision']:g}, {_about(each['kept'])}"
+        if floor := each["min_confidence"]:
+            more = _about(each["kept_with_min_confidence"])
+            line += f"; or {more} if you first label again with --min-confidence {floor:g}"
+        yield line
     yield (
         f"Fill in {printable(summary['column'])!r} on every row, since a skipped one counts as wrong. "
         "Then run `ssl certify` on this same table."
     )
     yield from configuration_lines(summary)
     yield from note_lines(summary)
+
+
+def _about(rows: int) -> str:
+    return f"about {counted(round(rows, 2 - len(str(rows))), 'row')}" if rows else "nothing"

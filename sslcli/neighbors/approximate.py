@@ -3,14 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sslcli.arrays import Floats, Ints, Mask, chunks
 from sslcli.neighbors.cells import split_into_cells
-from sslcli.neighbors.distances import lift_points, lift_queries, middle
-from sslcli.neighbors.exact import Neighbors, rank, scan
+from sslcli.neighbors.distances import squared_norms
+from sslcli.neighbors.exact import Neighbors, rank_rows, scan
 from sslcli.neighbors.probing import FULL_REACH, Prober, Reach
-from sslcli.neighbors.projection import WIDE_COLUMNS, as_queries, estimating, project
+from sslcli.neighbors.projection import WIDE_COLUMNS, estimating, project
 from sslcli.neighbors.reverse import add_reverse_neighbors
+from sslcli.neighbors.shortlist import kth_at_most
 from sslcli.progress import step
 from sslcli.resources import parallel_map
 
@@ -21,6 +23,7 @@ _RESIDUAL_COSINES = (0.5, 1.0)  # what a projection drops may be mostly noise, o
 _SPARE_CANDIDATES = 200
 _MOST_PROJECTED_K = 100
 _SAMPLE_ROWS = 512
+_MOST_BOUNDS = 1 << 24  # distances held at once
 
 
 class _Plan(NamedTuple):
@@ -32,23 +35,22 @@ class _Plan(NamedTuple):
 
 def approximate_neighbors(points: Floats, k: int, rng: np.random.Generator) -> Neighbors | None:
     """Neighbors with a recall of at least LEAST_RECALL on the sample, or None if it cannot be reached."""
-    with step("Tuning the neighbor search"):
+    # Products outside `parallel_map` are too small for more threads, which would only wait on each other.
+    with step("Tuning the neighbor search"), threadpool_limits(1, "blas"):
         sample = rng.choice(len(points), min(len(points), _SAMPLE_ROWS), replace=False)
         is_wide = points.shape[1] >= WIDE_COLUMNS and k <= _MOST_PROJECTED_K
         view, kept, truth, attainable = (_projected if is_wide else _unprojected)(points, k, sample, rng)
-        prober = Prober(split_into_cells(view, kept, rng, rough=True), kept, is_estimate=view is not points)
-        shares, breadths = _needs(prober, points, sample, truth, attainable)
+        prober = Prober(points, split_into_cells(view, kept, rng, rough=True), kept)
+        shares, breadths = _needs(prober, sample, truth, attainable)
     for aim in (_AIMED_RECALL, 0.99):
-        found = prober.search(points, k, _reach(shares, breadths, aim))
+        found = prober.search(k, _reach(shares, breadths, aim))
         add_reverse_neighbors(found)
         if (recall := float(_is_true(found.distances[sample], truth).mean())) >= LEAST_RECALL:
             return found._replace(recall=recall)
     return None
 
 
-def _needs(
-    prober: Prober, points: Floats, sample: Ints, truth: Neighbors, attainable: Neighbors
-) -> tuple[Floats, Ints]:
+def _needs(prober: Prober, sample: Ints, truth: Neighbors, attainable: Neighbors) -> tuple[Floats, Ints]:
     """The reach that finds each true neighbor of the sample, from either end of the pair."""
     k = truth.indices.shape[1]
     shares, breadths = prober.needs(sample, truth.indices)
@@ -58,7 +60,7 @@ def _needs(
     hard = np.nonzero(shares > np.quantile(shares, 0.7, method="lower"))
     if len(ends := truth.indices[hard]):
         starts = sample[hard[0], None]
-        seen = prober.neighbors_of(ends, points, k, _reach(shares, breadths, 0.9)).indices
+        seen = prober.neighbors_of(ends, k, _reach(shares, breadths, 0.9)).indices
         back_shares, back_breadths = (each[:, 0] for each in prober.needs(ends, starts))
         is_easier = (seen == starts).any(axis=1) & (back_shares < shares[hard])
         easier = hard[0][is_easier], hard[1][is_easier]
@@ -80,53 +82,60 @@ def _unprojected(points: Floats, k: int, sample: Ints, rng: np.random.Generator)
 
 def _projected(points: Floats, k: int, sample: Ints, rng: np.random.Generator) -> _Plan:
     """Search a projection, if a modest number of its candidates holds nearly all true neighbors."""
-    projected, most = project(points, rng), min(2 * k + _SPARE_CANDIDATES, len(points))
-    bounds = rank(projected[sample], projected, scan(projected[sample], projected, most), most)
-    truth = rank(points[sample], points, bounds.indices, k, sample)
-    # A row beyond these candidates is at least as far as the last of them, so only some need a second look.
-    unsure = np.flatnonzero(truth.distances[:, -1] >= bounds.distances[:, -1])
-    truth.indices[unsure], truth.distances[unsure], _ = _bounded_neighbors(
-        points, projected, k, sample[unsure], truth.distances[unsure, -1]
-    )
+    projected = project(points, rng)
+    affordable = min(k + min(_SPARE_CANDIDATES, points.shape[1] // 4), len(points))
+    nearby, bounds, truth = _bounded_neighbors(points, projected, k, sample, affordable)
+    if len(unsure := np.flatnonzero(np.isinf(truth.distances[:, -1]))):
+        truth.indices[unsure], truth.distances[unsure], _ = _true_neighbors(points, k, sample[unsure])
 
-    best = _Plan(points, k + 1, truth, truth)
-    affordable = min(most, k + points.shape[1] // 4)
+    best, products = None, projected[sample, -1:] * projected[nearby, -1]
     for cosine in _RESIDUAL_COSINES:
-        view = estimating(projected, cosine)
-        ordered = rank(as_queries(view[sample]), view, bounds.indices, affordable).indices
+        # As the distances between `estimating` rows, up to a constant for each query.
+        order = np.argsort(bounds + 2 * (1 - cosine) * products, axis=1)[:, :affordable]
+        ordered = np.take_along_axis(nearby, order, axis=1)
         found_by = np.cumsum((ordered[:, :, None] == truth.indices[:, None]).sum(axis=(0, 2)))
         if found_by[-1] >= (wanted := _PROJECTION_RECALL * truth.indices.size):
             affordable = max(k + 1, int(np.searchsorted(found_by, wanted)) + 1)
-            best = _Plan(
-                view, affordable, truth, rank(points[sample], points, ordered[:, :affordable], k, sample)
-            )
-    return best
+            best = cosine, ordered[:, :affordable]
+    if best is None:
+        return _Plan(points, k + 1, truth, truth)
+    return _Plan(estimating(projected, best[0]), affordable, truth, rank_rows(sample, points, best[1], k))
 
 
-def _bounded_neighbors(points: Floats, projected: Floats, k: int, rows: Ints, radii: Floats) -> Neighbors:
-    """The true neighbors of `rows`, each known to have k within its radius."""
-    center = middle(projected, np.float32)
-    queries = lift_queries(projected[rows], center)
-    limits = (1.01 * radii**2 + 1e-5 * queries[:, -2])[:, None]
+def _bounded_neighbors(
+    points: Floats, projected: Floats, k: int, rows: Ints, count: int
+) -> tuple[Ints, Floats, Neighbors]:
+    """For each of `rows`, the `count` nearest in the projection, their bounds, and the row's true neighbors.
 
-    def inside(part: slice) -> Mask:
-        return queries @ lift_points(projected[part], center).T <= limits
+    A bound is a squared distance in the projection, less the row's own squared norm.
+    Only points within a row's radius in the projection can be within it in truth. Where too many are,
+    the distances are left infinite.
+    """
+    norms = squared_norms(projected)
+    nearby, nearby_bounds = np.empty((len(rows), count), np.int32), np.empty((len(rows), count), np.float32)
+    found = Neighbors(np.empty((len(rows), k), np.int32), np.full((len(rows), k), np.inf, np.float32))
 
-    is_inside = np.hstack(parallel_map(inside, chunks(len(points), 2048)))
-    if np.count_nonzero(is_inside) > is_inside.size // 20:
-        return _true_neighbors(points, k, rows)
-    found = Neighbors(np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32))
+    def settle(part: slice) -> None:
+        batch = rows[part]
+        bounds = -2 * projected[batch] @ projected.T
+        bounds += norms
+        for bound, limit, nearest in zip(bounds, kth_at_most(bounds, count), nearby[part], strict=True):
+            near = np.flatnonzero(bound <= limit)
+            nearest[:] = near[np.argsort(bound[near])[:count]]
+        nearby_bounds[part] = np.take_along_axis(bounds, nearby[part], axis=1)
+        radii = rank_rows(batch, points, nearby[part, : 4 * k], k).distances[:, -1]
+        is_inside = bounds <= (1.01 * radii**2 - (1 - 1e-5) * norms[batch])[:, None]
+        if np.count_nonzero(is_inside) <= is_inside.size // 20:
+            for at, inside in enumerate(is_inside, part.start):
+                row, candidates = rows[at : at + 1], np.flatnonzero(inside)[None]
+                found.indices[at], found.distances[at], _ = rank_rows(row, points, candidates, k)
 
-    def settle(at: int) -> None:
-        row, candidates = rows[at : at + 1], np.flatnonzero(is_inside[at])[None]
-        found.indices[at], found.distances[at], _ = rank(points[row], points, candidates, k, row)
-
-    parallel_map(settle, range(len(rows)))
-    return found
+    parallel_map(settle, chunks(len(rows), min(64, _MOST_BOUNDS // len(points))))
+    return nearby, nearby_bounds, found
 
 
 def _true_neighbors(points: Floats, k: int, rows: Ints) -> Neighbors:
-    return rank(points[rows], points, scan(points[rows], points, k + 1), k, rows)
+    return rank_rows(rows, points, scan(points[rows], points, k + 1), k)
 
 
 def _is_true(distances: Floats, truth: Neighbors) -> Mask:

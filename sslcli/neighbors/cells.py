@@ -45,12 +45,16 @@ class Cells:
 
         No point of that cell can be nearer to the row.
         """
-        directions = self.centers[others] - self.centers[home]
-        gaps = np.sqrt(squared_norms(directions))[:, None]
-        directions /= -np.where(gaps > 0, gaps, 1)
+        directions, halfway = _borders(self.centers[home], self.centers[others])
         clearances = directions @ (self.points.take(rows, axis=0) - self.centers[home]).T
-        clearances += gaps / 2
+        clearances += halfway[:, None]
         return clearances
+
+    def own_clearances(self, rows: Ints, others: Ints) -> Floats:
+        """The same for rows of any cells, each with its own row of `others`."""
+        centers = self.centers[self.homes[rows], None]
+        directions, halfway = _borders(centers, self.centers[others])
+        return np.vecdot(directions, self.points[rows, None] - centers) + halfway
 
     def visits(self, rows: Ints, radii: Floats, breadth: int | None = None) -> Iterator[tuple[int, Ints]]:
         """Each cell, with those of `rows` (as places in it) from other cells whose ball crosses into it.
@@ -68,6 +72,14 @@ class Cells:
             starts[others], stops[others] = np.minimum(starts[others], run.start), run.stop
         for cell in np.flatnonzero(stops):
             yield int(cell), crosses[cell, starts[cell] : stops[cell]].nonzero()[0] + starts[cell]
+
+
+def _borders(center: Floats, others: Floats) -> tuple[Floats, Floats]:
+    """The unit vector from each other center toward `center`, and half the way between them."""
+    directions = center - others
+    gaps = np.sqrt(squared_norms(directions))
+    directions /= np.where(gaps > 0, gaps, 1)[..., None]
+    return directions, gaps / 2
 
 
 def split_into_cells(

@@ -1,5 +1,6 @@
 """Comparing queries with every point, and ranking candidates by their true distance."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from sslcli.arrays import Floats, Ints, chunks
 from sslcli.neighbors.distances import CACHED_VALUES, middle, pack, squared_norms, unpack
 from sslcli.neighbors.shortlist import Shortlist, blocks_of, nearest_offered
 from sslcli.resources import parallel_map
+
+_LEAST_TRUSTED = 0.005  # a squared distance, as a share of the squared norms that it is the difference of
 
 
 class Neighbors(NamedTuple):
@@ -33,25 +36,60 @@ def scan(queries: Floats, points: Floats, k: int) -> Ints:
     return indices
 
 
-def rank(queries: Floats, points: Floats, candidates: Ints, k: int, own: Ints | None = None) -> Neighbors:
-    """Keep each query's k nearest candidates, other than its `own` index.
+def rank(queries: Floats, points: Floats, candidates: Ints, k: int) -> Neighbors:
+    """Keep each query's k nearest candidates, by differences, which lose nothing to cancellation."""
 
-    Distances come from differences, which lose nothing to cancellation.
+    def measure(part: slice) -> Floats:
+        return _by_differences(queries[part], points, candidates[part])
+
+    return _nearest(measure, candidates, k, points.shape[1])
+
+
+def rank_rows(rows: Ints, points: Floats, candidates: Ints, k: int, norms: Floats | None = None) -> Neighbors:
+    """As `rank`, for queries that are `rows` of the points and must not find themselves.
+
+    Given the points' squared `norms`, distances come from products wherever those keep four digits.
+    On wide rows that takes half the time.
     """
-    indices = np.empty((len(queries), k), np.int32)
-    distances = np.empty((len(queries), k), np.float32)
 
-    def rank_part(part: slice) -> None:
-        batch, offered = queries[part], candidates[part]
-        squared = np.empty(offered.shape, np.float32)
-        for rows in chunks(len(batch), CACHED_VALUES // max(1, offered.shape[1] * points.shape[1])):
-            differences = points.take(offered[rows], axis=0)
-            differences -= batch[rows, None]
-            squared[rows] = squared_norms(differences)
-        if own is not None:
-            squared[offered == own[part, None]] = np.inf
-        squared, indices[part] = unpack(np.sort(pack(squared, offered), axis=1)[:, :k])
-        distances[part] = np.sqrt(squared)
+    def measure(part: slice) -> Floats:
+        own, offered = rows[part], candidates[part]
+        queries, is_own = points.take(own, axis=0), offered == own[:, None]
+        if norms is None:
+            squared = _by_differences(queries, points, offered)
+        else:
+            both = norms.take(offered) + norms[own, None]
+            squared = both - 2 * _products(queries, points, offered)
+            is_close = ((squared <= _LEAST_TRUSTED * both) & ~is_own).any(axis=1)
+            squared[is_close] = _by_differences(queries[is_close], points, offered[is_close])
+        squared[is_own] = np.inf
+        return squared
 
-    parallel_map(rank_part, chunks(len(queries), 4096))
-    return Neighbors(indices, distances)
+    return _nearest(measure, candidates, k, points.shape[1])
+
+
+def _nearest(measure: Callable[[slice], Floats], candidates: Ints, k: int, width: int) -> Neighbors:
+    found = Neighbors(np.empty((len(candidates), k), np.int32), np.empty((len(candidates), k), np.float32))
+
+    def keep(part: slice) -> None:
+        squared, found.indices[part] = unpack(np.sort(pack(measure(part), candidates[part]), axis=1)[:, :k])
+        found.distances[part] = np.sqrt(squared)
+
+    parallel_map(keep, chunks(len(candidates), 2 * CACHED_VALUES // (width + candidates.shape[1])))
+    return found
+
+
+def _by_differences(queries: Floats, points: Floats, candidates: Ints) -> Floats:
+    squared = np.empty(candidates.shape, np.float32)
+    for rows in chunks(len(queries), CACHED_VALUES // max(1, candidates.shape[1] * points.shape[1])):
+        differences = points.take(candidates[rows], axis=0)
+        differences -= queries[rows, None]
+        squared[rows] = squared_norms(differences)
+    return squared
+
+
+def _products(queries: Floats, points: Floats, candidates: Ints) -> Floats:
+    products = np.empty(candidates.shape, np.float32)
+    for rows in chunks(len(queries), 4 * CACHED_VALUES // (candidates.shape[1] * points.shape[1])):
+        np.vecdot(points.take(candidates[rows], axis=0), queries[rows, None], out=products[rows])
+    return products

@@ -80,5 +80,5 @@ def assign(points: Floats, centers: Floats) -> Ints:
                 least[rows] = squared[np.arange(len(best)), best]
             remaining = remaining[lost_in_rounding(least, lifted[:, -2])]
 
-    parallel_map(assign_part, chunks(len(points), 8192))
+    parallel_map(assign_part, chunks(len(points), min(8192, max(2048, len(points) // 16))))
     return nearest

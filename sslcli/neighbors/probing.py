@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, chunks
 from sslcli.neighbors.cells import Cells
-from sslcli.neighbors.distances import middle
-from sslcli.neighbors.exact import Neighbors, rank
+from sslcli.neighbors.distances import CACHED_VALUES, middle, squared_norms
+from sslcli.neighbors.exact import Neighbors, rank, rank_rows
 from sslcli.neighbors.projection import as_queries
 from sslcli.neighbors.shortlist import Shortlist, blocks_of, nearest_offered
 from sslcli.progress import step
@@ -27,28 +27,33 @@ FULL_REACH = Reach(1.01, None)  # with room for rounding
 
 
 class Prober:
-    """Finds each row's `kept` nearest rows in the cells, itself included."""
+    """Finds each row's `kept` nearest rows in the cells, itself included, and ranks those as `points`.
 
-    def __init__(self, cells: Cells, kept: int, *, is_estimate: bool = False) -> None:
-        self._cells, self._kept, self._is_estimate = cells, kept, is_estimate
+    The cells hold either the points themselves or their `estimating` rows.
+    """
+
+    def __init__(self, points: Floats, cells: Cells, kept: int) -> None:
+        self._points, self._cells, self._kept = points, cells, kept
+        self._is_estimate = cells.points is not points
+        self._norms = squared_norms(points) if self._is_estimate else None
         self._center = middle(cells.points, np.float32)
         self._blocks = [blocks_of(cells.points, members, kept) for members in cells.members]
 
-    def search(self, points: Floats, k: int, reach: Reach) -> Neighbors:
-        """The k nearest of what each row finds, measured in `points`, of which the cells may hold a view."""
-        found = Neighbors(np.empty((len(points), k), np.int32), np.empty((len(points), k), np.float32))
-        with step("Finding neighbors", len(points)) as advance:
+    def search(self, k: int, reach: Reach) -> Neighbors:
+        count = len(self._points)
+        found = Neighbors(np.empty((count, k), np.int32), np.empty((count, k), np.float32))
+        with step("Finding neighbors", count) as advance:
 
             def search_group(rows: Ints) -> None:
-                ranked = self.neighbors_of(rows, points, k, reach)
+                ranked = self.neighbors_of(rows, k, reach)
                 found.indices[rows], found.distances[rows] = ranked.indices, ranked.distances
                 advance(len(rows))
 
             parallel_map(search_group, self._cells.groups())
         return found
 
-    def neighbors_of(self, rows: Ints, points: Floats, k: int, reach: Reach) -> Neighbors:
-        return rank(points.take(rows, axis=0), points, self._candidates(rows, reach), k, rows)
+    def neighbors_of(self, rows: Ints, k: int, reach: Reach) -> Neighbors:
+        return rank_rows(rows, self._points, self._candidates(rows, reach), k, self._norms)
 
     def needs(self, rows: Ints, targets: Ints) -> tuple[Floats, Ints]:
         """The least share and breadth with which each of `rows` meets each of its `targets`."""
@@ -56,9 +61,9 @@ class Prober:
         at_home = rank(self._queries(rows), cells.points, self._candidates(rows, None), self._kept)
         homes, others = cells.homes[rows], cells.homes[targets]
         clearances, breadths = np.empty(targets.shape), np.empty(targets.shape, int)
-        for place, home in enumerate(homes):
-            clearances[place] = cells.clearances(home, rows[place : place + 1], others[place])[:, 0]
-            breadths[place] = 1 + (cells.around[home] == others[place, :, None]).argmax(axis=1)
+        for part in chunks(len(rows), CACHED_VALUES // (targets.shape[1] * max(cells.centers.shape))):
+            clearances[part] = cells.own_clearances(rows[part], others[part])
+            breadths[part] = 1 + (cells.around[homes[part], None] == others[part, :, None]).argmax(axis=2)
         radii = at_home.distances[:, -1:]
         return np.divide(clearances, radii, out=np.zeros_like(clearances), where=radii > 0), breadths
 

@@ -6,7 +6,7 @@ from sslcli.arrays import Floats
 from sslcli.errors import SslError
 from sslcli.neighbors.approximate import approximate_neighbors
 from sslcli.neighbors.cells import split_into_cells
-from sslcli.neighbors.exact import Neighbors, rank, scan
+from sslcli.neighbors.exact import Neighbors, rank, rank_rows, scan
 from sslcli.neighbors.probing import FULL_REACH, Prober
 
 __all__ = ["Neighbors", "nearest_among", "nearest_neighbors"]
@@ -25,12 +25,12 @@ def nearest_neighbors(points: Floats, k: int, *, exact: bool = False, seed: int 
     if k < 1:
         return _no_neighbors(rows)
     if rows <= max(_FEW_ROWS, 8 * k):
-        return rank(points, points, scan(points, points, k + 1), k, np.arange(rows))
+        return rank_rows(np.arange(rows), points, scan(points, points, k + 1), k)
     rng = np.random.default_rng(seed)
     is_quick = columns <= _FEW_COLUMNS or rows * rows * (columns + 16) <= _QUICK_PRODUCTS
     if not (exact or is_quick) and (found := approximate_neighbors(points, k, rng)) is not None:
         return found
-    return Prober(split_into_cells(points, k + 1, rng), k + 1).search(points, k, FULL_REACH)
+    return Prober(points, split_into_cells(points, k + 1, rng), k + 1).search(k, FULL_REACH)
 
 
 def nearest_among(queries: Floats, points: Floats, k: int) -> Neighbors:

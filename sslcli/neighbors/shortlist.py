@@ -74,7 +74,7 @@ class Shortlist:
             if self._has_limit[batch[0]]:
                 hits = (excess < 0).ravel().nonzero()[0]
             else:
-                bounds = _kth_at_most(excess, self._k)
+                bounds = kth_at_most(excess, self._k)
                 hits = (excess <= bounds[:, None]).ravel().nonzero()[0]
             places = hits // excess.shape[1]
             hit_rows, indices = batch[places], block.indices[hits - places * excess.shape[1]]
@@ -131,7 +131,7 @@ def _times(indices: Ints, factor: int) -> Ints:
     return (indices.view(np.uint32) * np.uint32(factor) & np.uint32(0x7FFFFFFF)).view(np.int32)
 
 
-def _kth_at_most(values: Floats, k: int) -> Floats:
+def kth_at_most(values: Floats, k: int) -> Floats:
     """A close upper bound on each row's k-th least value: the k-th least among the minima of its parts."""
     while values.shape[1] >= 8 * k:
         half = values.shape[1] // 2

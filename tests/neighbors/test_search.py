@@ -67,10 +67,12 @@ def widened(points, noise):
     [
         lambda: manifold(12_000)[0],
         lambda: widened(manifold(4000)[0], 0.3),
+        lambda: 3000 + widened(manifold(4000)[0], 0.3),
+        lambda: np.repeat(widened(manifold(1000)[0], 0.3), 4, axis=0),
         lambda: np.random.default_rng(0).standard_normal((2500, 200), np.float32),
         lambda: np.random.default_rng(0).integers(2, size=(5000, 12)).astype(np.float32),
     ],
-    ids=["manifold", "projected", "wide noise", "ties"],
+    ids=["manifold", "projected", "projected far away", "projected copies", "wide noise", "ties"],
 )
 def test_approximate_search_reaches_its_recall_on_other_rows(make):
     points = make()

@@ -9,6 +9,8 @@ from sslcli.arrays import Floats, Ints
 
 SURPRISE = 3.0  # standard deviations
 LEAST_SHIFT = 0.1
+# Taking a fair sample for a hard one costs the calibration little, so less evidence will do.
+HARDER = 1.5
 # The calibration has already used the held-out labels, so what is left of their errors is mostly chance.
 CORRECTION = 0.4
 # In an interval, this many labels of an unfair sample count as one.
@@ -20,10 +22,27 @@ def is_fair_sample(held_out: Floats, confidence: Floats) -> bool:
     if not len(held_out) or not len(confidence):
         return True
     # Rounded, so that rows that are all but certain count as ties.
-    ranked, tested = np.sort(confidence.round(2)), held_out.max(axis=1).round(2).astype(confidence.dtype)
-    ranks = (np.searchsorted(ranked, tested) + np.searchsorted(ranked, tested, side="right")) / 2
-    shift = abs(ranks.mean() / len(ranked) - 0.5)
-    return bool(shift < max(LEAST_SHIFT, SURPRISE * np.sqrt((1 / len(tested) + 1 / len(ranked)) / 12)))
+    shift, error = _rank_shift(held_out.max(axis=1).round(2).astype(confidence.dtype), confidence.round(2))
+    return abs(shift) < max(LEAST_SHIFT, SURPRISE * error)
+
+
+def are_harder(held_out: Floats, typical: Floats) -> bool:
+    """Whether, by their logits, the labeled rows lie nearer to a boundary than typical rows do."""
+    if not len(held_out):
+        return False
+    shift, error = _rank_shift(_margins(held_out), _margins(typical))
+    return shift < -HARDER * error
+
+
+def _margins(logits: Floats) -> Floats:
+    return np.diff(np.partition(logits, -2, axis=1)[:, -2:])[:, 0]
+
+
+def _rank_shift(sample: Floats, population: Floats) -> tuple[float, float]:
+    """How far the sample's mean quantile is above the middle, and its standard error in a fair sample."""
+    ranked = np.sort(population)
+    ranks = (np.searchsorted(ranked, sample) + np.searchsorted(ranked, sample, side="right")) / 2
+    return float(ranks.mean() / len(ranked) - 0.5), ((1 / len(sample) + 1 / len(ranked)) / 12) ** 0.5
 
 
 def expected_accuracy(held_out: Floats, truth: Ints, confidence: Floats) -> float:

@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sslcli.arrays import Floats, Ints, Mask
+from sslcli.confidence.accuracy import are_harder
 from sslcli.confidence.expert import Expert
 from sslcli.confidence.folds import Folds
-from sslcli.confidence.shares import is_even, is_unlike_table, reestimated, toward_shares
+from sslcli.confidence.shares import mismatch, reestimated, toward_shares
 from sslcli.confidence.softmax import softmax
 from sslcli.confidence.weighing import SLIPS, Weighing, weigh
 from sslcli.given import Given
@@ -55,19 +56,30 @@ def fit_calibration(experts: Sequence[Expert], given: Given, folds: Folds, typic
         weighing = _weighed(experts, scales, given, folds, np.ones(len(folds.rows), bool), spread)
         return Calibration(weighing.weights, scales, weighing.offsets, spread)
 
-    if not is_even(given):
-        calibration = fitted(OFFSET_SPREAD)
-        logits, held_out = calibration.logits(samples), [expert.held_out for expert in experts]
-        if given.known_shares is not None or not is_unlike_table(
-            softmax(calibration.logits(held_out)), softmax(logits)
-        ):
-            return _moved(calibration, toward_shares(logits, given))
-    calibration = fitted(UNFAIR_OFFSET_SPREAD)
-    return _moved(calibration, reestimated(calibration.logits(samples), given))
+    fair = fitted(OFFSET_SPREAD)
+    logits = fair.logits(samples)
+    if given.known_shares is None and are_harder(fair.logits([each.held_out for each in experts]), logits):
+        # Rows picked for how they look tell the truth about such rows, and nothing about the shares.
+        return fitted(UNFAIR_OFFSET_SPREAD)
+    fair = _moved(fair, toward_shares(logits, given))
+    if given.known_shares is not None:
+        return fair
+    by_class = fitted(UNFAIR_OFFSET_SPREAD)
+    by_class = _moved(by_class, reestimated(by_class.logits(samples), given))
+    return _between(fair, by_class, mismatch(by_class.logits(samples), given))
 
 
 def _moved(calibration: Calibration, moves: Floats) -> Calibration:
     return replace(calibration, offsets=calibration.offsets + moves)
+
+
+def _between(start: Calibration, end: Calibration, part: float) -> Calibration:
+    return Calibration(
+        start.weights + part * (end.weights - start.weights),
+        start.scales,
+        start.offsets + part * (end.offsets - start.offsets),
+        start.offset_spread + part * (end.offset_spread - start.offset_spread),
+    )
 
 
 def cross_fitted(calibration: Calibration, experts: Sequence[Expert], given: Given, folds: Folds) -> Floats:

@@ -15,23 +15,20 @@ SHARE_EVIDENCE = 0.3
 KNOWN_SHARE_EVIDENCE = 300.0
 # Run to the end, the re-estimate trusts the calibration more than few labels warrant.
 REESTIMATES = 3
-SURPRISE = 3.5  # standard deviations
-LEAST_TO_TEST = 15
+EVEN_PULL = 0.75  # in labels of each class
 
 
-def is_even(given: Given) -> bool:
-    """The same number of labels in every class is somebody's choice, not a random draw."""
-    return given.known_shares is None and given.counts.min() == given.counts.max() > 1
+def mismatch(logits: Floats, given: Given) -> float:
+    """From 0 to 1: how much of the gap between the labels' shares and those in `logits` is beyond chance.
 
-
-def is_unlike_table(held_out: Floats, typical: Floats) -> bool:
-    """A chi-squared test of whether the labeled and the typical rows differ in their mean probabilities."""
-    if len(held_out) < max(LEAST_TO_TEST, 4 * typical.shape[1]):
-        return False
-    freedom = typical.shape[1] - 1
-    variances = np.vstack([held_out, typical]).var(axis=0) * (1 / len(held_out) + 1 / len(typical)) + 1e-12
-    statistic = freedom * np.mean(np.square(held_out.mean(axis=0) - typical.mean(axis=0)) / variances)
-    return bool(statistic > freedom + SURPRISE * np.sqrt(2 * freedom))
+    This is James-Stein shrinkage on the G statistic. The same number of labels in every class is somebody's
+    choice, so half of the gap that a random draw would leave is enough.
+    """
+    counts, expected = given.counts + 1e-9, len(given.rows) * (softmax(logits).mean(axis=0) + 1e-4)
+    statistic = 2 * float(counts @ np.log(counts / expected))
+    is_even = given.counts.min() == given.counts.max() > 1
+    chance = (given.class_count - 1) / 2 if is_even else given.class_count
+    return 1 - chance / max(statistic, chance)
 
 
 def toward_shares(logits: Floats, given: Given) -> Floats:
@@ -52,8 +49,9 @@ def toward_shares(logits: Floats, given: Given) -> Floats:
 
 def reestimated(logits: Floats, given: Given) -> Floats:
     """Offsets from the labels' shares to the table's, by EM (Saerens et al. 2002)."""
-    moves = np.zeros(given.class_count, np.float32)
+    # An estimate is no surer than the labels that the logits were fitted to.
+    moves, evidence = np.zeros(given.class_count, np.float32), len(given.rows) or len(logits)
     for _ in range(REESTIMATES):
-        totals = softmax(logits + moves).sum(axis=0) + 1
+        totals = evidence * softmax(logits + moves).mean(axis=0) + EVEN_PULL
         moves = np.log(totals / totals.sum() / given.shares).astype(np.float32)
     return moves

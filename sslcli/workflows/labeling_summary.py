@@ -17,9 +17,9 @@ CONFIDENCE_BANDS = (0.0, 0.5, 0.7, 0.9, 1.0)
 WEAK_RECALL = 0.6
 MOST_NAMED = 8
 UNFAIR_NOTE = (
-    "The labeled rows are unlike the others (`ssl select` makes them so), so the estimated accuracy rests on "
-    "the confidence. Held out, they score {:.0%}; the recalls and other held-out scores describe them, "
-    "not the table. `ssl audit` draws a fair sample."
+    "The labeled rows are unlike the others (as after `ssl select`, or where a class has no label), so the "
+    "estimated accuracy rests on the confidence. Held out, they score {:.0%}; the recalls and other held-out "
+    "scores describe them, not the table. `ssl audit` draws a fair sample."
 )
 
 

@@ -95,6 +95,27 @@ def test_equal_numbers_of_labels_do_not_make_the_classes_equal():
     assert chances[:, 1].mean() == pytest.approx(0.1, abs=0.04)
 
 
+def test_nearly_equal_numbers_of_labels_do_not_make_the_classes_equal():
+    truth = (np.arange(500) % 25 == 0).astype(int)
+    scores, codes = gaussian_scores(np.random.default_rng(0), truth, 2, 6), hide(truth, 6)
+    codes[np.flatnonzero(codes == 1)[:2]] = -1
+    chances = calibrated([scores - scores.mean(axis=0)], Given(codes, 2))[1]
+    assert np.mean(chances.argmax(axis=1) == truth) > 0.98
+
+
+def test_labels_picked_at_the_boundary_leave_the_small_class_its_share():
+    shares = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        truth = rng.choice(2, 5000, p=[0.75, 0.25])
+        scores = gaussian_scores(rng, truth, 2, 1.0)
+        margins, codes = np.abs(scores @ [-1, 1] - np.log(3)), np.full(5000, -1)
+        picked = np.r_[:50, np.argsort(margins)[:150]]
+        codes[picked] = truth[picked]
+        shares.append(calibrated([scores - scores.mean(axis=0)], Given(codes, 2))[1][:, 1].mean())
+    assert shares == pytest.approx([0.25] * 5, abs=0.1)
+
+
 def test_known_shares_are_met_even_when_the_scores_say_little():
     rng, shares = np.random.default_rng(4), np.array([0.85, 0.15])
     truth = rng.choice(2, 3000, p=shares)

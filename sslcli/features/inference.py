@@ -14,6 +14,7 @@ from sslcli.errors import SslError
 from sslcli.features.cells import Spellings, is_string, matches, spellings, strings, truth_values
 from sslcli.features.dates import Dates, stored_dates
 from sslcli.features.identifiers import IDENTIFIER, integer_identifier, named_as_code, named_as_key
+from sslcli.features.markers import gap_markers, without_markers
 from sslcli.features.numerals import (
     Numerals,
     common_suffix,
@@ -186,6 +187,10 @@ class Examination:
         if not len(present):
             return Finding(use, narrowed(values, 0, 1), filled, "empty")
         low, high = float(present.min()), float(present.max())
+        if use.kind == "number" and not use.markers and (markers := gap_markers(present, low, high)):
+            remark = f"{' and '.join(f'{marker:.10g}' for marker in markers)} read as empty"
+            use = replace(use, markers=markers, reason="; ".join(filter(None, (use.reason, remark))))
+            return self._number(without_markers(values, markers), use, forced)
         objection = "constant" if low == high and filled is None else None
         if use.kind == "number" and not forced and low < high < _LARGEST_CODE and _are_whole(present):
             if low > 19000100 and high < 21000000 and (date := self._written_date()):
@@ -194,7 +199,7 @@ class Examination:
             if not objection and high - low > 1 and (named_as_code(self._name) or self._is_padded()):
                 self._remark = "codes, not amounts"
                 return self._words()
-        offset, unit = float32_frame(low, high)
+        offset, unit = float32_frame(present, low, high)
         use = replace(use, offset=offset, unit=unit, table_decimal=self._table.decimal)
         if use.decimal == "." and self._spelled is None:
             use = replace(use, decimal=self._conventions.decimal or ".")

@@ -131,7 +131,12 @@ def narrowed(values: Floats | Ints, offset: float, unit: float) -> Floats | Ints
     return values.astype(np.uint8) if values.min() >= 0 and values.max() < 256 else values.astype(np.float32)
 
 
-def float32_frame(low: float, high: float) -> tuple[float, float]:
-    """An offset and a unit that bring this range within float32's reach and precision."""
+def float32_frame(values: Floats | Ints, low: float, high: float) -> tuple[float, float]:
+    """An offset and a unit that bring these values, without gaps, within float32's reach and precision."""
     size, half_span = max(abs(low), abs(high)), high / 2 - low / 2
-    return (low if size > 500 * half_span else 0.0), (1.0 if size == 0 or 1e-12 < size < 1e25 else size / 1e6)
+    offset = low if size > 500 * half_span else 0.0
+    if size == 0 or 1e-12 < size < 1e25:
+        return offset, 1.0
+    # A unit fit for one wild value would round all others to zero.
+    typical = float(np.quantile(np.abs(values[values != 0]), 0.5, method="lower"))
+    return offset, (1.0 if 1e-12 < typical < 1e20 else typical / 1e6)

@@ -10,6 +10,7 @@ from sslcli.arrays import Floats
 from sslcli.errors import SslError, nearest_hint
 from sslcli.features.cells import Spellings, plain, spellings, strings, truth_values
 from sslcli.features.dates import Dates, stored_dates
+from sslcli.features.markers import without_markers
 from sslcli.features.numerals import Numerals, infinite, narrowed, stored_numbers
 from sslcli.features.use import ColumnUse, folded
 from sslcli.features.vectors import Lists, number_lists
@@ -67,7 +68,9 @@ def _read(table: Table, column: pa.ChunkedArray, use: ColumnUse) -> Values:
             )
         _require_readable(table, use, cells, read)
         values = read[cells.codes]
-    return values if use.kind == "date" else narrowed(values, use.offset, use.unit)
+    return (
+        values if use.kind == "date" else narrowed(without_markers(values, use.markers), use.offset, use.unit)
+    )
 
 
 def _require_readable(table: Table, use: ColumnUse, cells: Spellings, values: Floats) -> None:

@@ -15,6 +15,7 @@ from sslcli.features.profiles import Profile, find_profile
 FLAG_STEP = 2**0.5  # two values lie as far apart as two categories do
 GAP_STEP = 1.0
 LIMIT = 3.0  # standard deviations, past which a value grows only by its logarithm
+MOST_EXCESS = 1000.0  # past the limit, where even the logarithm stops
 SKEW = 2.0
 BEND = 0.2
 MIN_SHARED = 8
@@ -49,7 +50,7 @@ class Scaling:
             column, limit = columns[at], self.limit[at]
             column[np.isnan(column)] = 0
             far = np.flatnonzero(np.abs(column) > limit)
-            excess = np.minimum(np.abs(column[far]) - limit, 1e30)
+            excess = np.minimum(np.abs(column[far]) - limit, MOST_EXCESS)
             column[far] = np.copysign(limit + np.log1p(excess), column[far])
         return np.vstack([columns, marks]) if len(marks) else columns
 
@@ -118,9 +119,11 @@ def fit_scaling(columns: Floats, names: Sequence[str]) -> Scaling:
 
 
 def _is_long_tailed(columns: Floats, span: Floats) -> bool:
-    """Counts and amounts: a few values far above the rest set each range, so like ranges mean little."""
-    mean, variance = _moments((columns - columns[:, :1]) / np.where(span > 0, span, 1)[:, None])
-    return bool(np.median(mean) < 0.1 and np.median(variance) < 0.1**2)
+    """Counts, amounts or slips: a few values far from the rest set each range, so like ranges mean little."""
+    shares = (columns - columns[:, :1]) / np.where(span > 0, span, 1)[:, None]
+    bulk = np.ptp(sorted_quantiles(shares, [0.02, 0.98]), axis=1)
+    mean, variance = _moments(shares)
+    return bool((np.median(mean) < 0.1 and np.median(variance) < 0.1**2) or np.median(bulk) < 0.1)
 
 
 def _moments(columns: Floats) -> tuple[Floats, Floats]:

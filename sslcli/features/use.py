@@ -18,6 +18,7 @@ class ColumnUse:
     unit: float = 1.0
     day_first: bool = False  # settles a cell such as 01/02/2024
     width: int = 0  # a vector's length
+    markers: tuple[float, ...] = ()  # numbers that stand for a gap
 
 
 def folded(name: str) -> str:

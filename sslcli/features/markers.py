@@ -1,0 +1,61 @@
+"""Numbers that stand for a gap, such as -999. Read as amounts, they would drown out the real ones."""
+
+import re
+
+import numpy as np
+
+from sslcli.arrays import Floats, Ints
+
+_NINES = re.compile(r"-?99+(\.\d\d?)?")
+_PROBE_ROWS = 256
+_MANY_VALUES = 10
+# How far a marker lies from the nearest other value, in spans of the other values:
+_NINES_APART = 3.0
+_REPEATED_APART = 10.0  # any number that recurs, such as 32767
+_NEGATIVE_APART = 0.1  # a whole number that recurs, and is the only one below zero
+
+
+def gap_markers(values: Floats | Ints, low: float, high: float) -> tuple[float, ...]:
+    """Which of a column's two extremes are markers. `values` has no gaps."""
+    # An ordinary column shows at a glance that neither extreme stands alone.
+    probe = values[:: len(values) // _PROBE_ROWS + 1].astype(np.float64)
+    inner = probe[(probe > low) & (probe < high)]
+    if len(inner):
+        third, least = high / 3 - low / 3, inner.min()
+        if least < low + third and inner.max() > high - third and not low < 0 <= least:
+            return ()
+    if low >= 0 and high < 99:
+        return ()
+    distinct = np.unique(values)
+    ends = distinct[[0, -1]]
+    is_nines = [bool(_NINES.fullmatch(str(end))) for end in ends]
+    distinct = distinct.astype(np.float64)
+    # Each end is measured against the rest, without the other end if that may be a marker too.
+    rests = distinct[1 : len(distinct) - is_nines[1]], distinct[int(is_nines[0]) : -1]
+    return tuple(
+        float(end)
+        for end, rest, nines in zip(ends, rests, is_nines, strict=True)
+        if len(rest) > 1 and _is_marker(float(end), rest, nines, np.count_nonzero(values == end))
+    )
+
+
+def _is_marker(value: float, rest: Floats, is_nines: bool, count: int) -> bool:
+    low, high = float(rest[0]), float(rest[-1])
+    apart = max(low - value, value - high) / (high - low)
+    if is_nines and apart > _NINES_APART:
+        return True
+    is_lone_negative = value < 0 <= low and value.is_integer()
+    if is_lone_negative and is_nines:
+        return True
+    if value == 0 or count < 3 or len(rest) < _MANY_VALUES:
+        return False
+    # Among few values, -1 is just the step before 0.
+    return apart > (max(_NEGATIVE_APART, 3 / len(rest)) if is_lone_negative else _REPEATED_APART)
+
+
+def without_markers(values: Floats | Ints, markers: tuple[float, ...]) -> Floats | Ints:
+    if not markers:
+        return values
+    # Compared in float32, since one file may store -99.9 in that type and the next as text.
+    with np.errstate(over="ignore"):
+        return np.where(np.isin(values.astype(np.float32), np.array(markers, np.float32)), np.nan, values)

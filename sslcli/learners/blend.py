@@ -35,6 +35,8 @@ SECOND_GRAPH_ROWS = 20_000
 # An unbroken chain has a ratio of 4 between its first two rates.
 CLEAR_GAP = 8.0
 PLAIN_CLUSTERS_TRUST = 30.0
+# With one label a class nothing can be tested, and these make the most of so few.
+UNTESTED_TRUST = dict.fromkeys(("poisson", "interpolation", "whitened graph", "topics"), 8.0)
 # Such tables fall into clusters, but seldom decide an outcome as pixels decide a digit.
 RECORD_TRUST = 0.6
 RECORD_DOUBT = 5.0  # in labels
@@ -71,6 +73,8 @@ def all_experts(task: Task) -> list[Expert]:
         makers.append(partial(multinomial_expert, "topics", task, steps=steps, trust=trust))
     on_graph = graph_experts(task, _on_graph if task.links is None else linked_experts)
     experts = [tempered(expert, task.typical_rows) for expert in (*_made(makers), *on_graph)]
+    if not len(task.folds.rows):
+        experts = [replace(e, trust=e.trust * UNTESTED_TRUST.get(e.name, 1)) for e in experts]
     return _with_total_trust(experts, RECORD_TRUST) if _is_records(features.kinds) else experts
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sslcli.arrays import UNLABELED, Floats
+from sslcli.confidence.intervals import wilson_interval
 from sslcli.embeddings.embedding import SentenceEmbedding
 from sslcli.embeddings.model_files import cached_folder, fetch, require_text_extra
 from sslcli.embeddings.sentence import DEFAULT_MODEL, SentenceCoder
@@ -61,11 +62,12 @@ def zero_shot_table(
     result = label_table(workspace, method, settings, options, vectors=vectors[order], likeness=likeness)
     column = result.summary["labels"][0]
     rehearsals = column["details"]["rehearsals"]
-    # Held-out rows of seen classes say nothing about the unseen ones.
-    column["seen_accuracy"] = None if settings.get("unseen_only") or seen < 2 else column["accuracy"]
-    column["accuracy"] = None if unseen else column["accuracy"]
-    for each in column["classes"] if column["seen_accuracy"] is None else ():
+    for each in column["classes"] if settings.get("unseen_only") or seen < 2 else ():
         each.update(held_out=0, recall=None)
+    column["seen_accuracy"] = _seen_accuracy(column["classes"])
+    if unseen:
+        # Held-out rows of seen classes say nothing about the others, and nor do the usual notes on them.
+        column.update(accuracy=None, notes=list(labels.notes))
     if unseen and rehearsals is None and UNLABELED in labels.codes:
         column["notes"].append(
             "Fewer than four classes have labels, so the confidence is untested. Try `ssl audit`."
@@ -80,6 +82,14 @@ def zero_shot_table(
     }
     notes = [*result.summary["notes"], *classes.notes]
     return replace(result, summary=result.summary | {"class_file": described, "notes": notes})
+
+
+def _seen_accuracy(classes: list[dict[str, Any]]) -> dict[str, Any] | None:
+    if not (tested := sum(each["held_out"] for each in classes)):
+        return None
+    right = sum(round(each["held_out"] * (each["recall"] or 0)) for each in classes)
+    figures = zip(("estimate", "low", "high"), (right / tested, *wilson_interval(right, tested)), strict=True)
+    return {name: round(value, 4) for name, value in figures} | {"held_out": tested}
 
 
 def _read_words(

@@ -17,11 +17,25 @@ from sslcli.registry import methods_of
 PUBLISHED = ["fault04", "fault07", "fault10"]
 
 
-def scored(table, classes, is_open, **options):
-    """Accuracy and mean confidence on the open rows, in percent, and which rows are right."""
-    out = sslcli.zero_shot(table.assign(label=table["label"].mask(is_open)), classes, **options)
-    right = out["label_pseudo"] == table["label"]
-    return 100 * right[is_open].mean(), 100 * out["label_confidence"][is_open].mean(), right
+def scored(table, classes, unseen, method):
+    """In percent: among the unseen classes alone, and with a third of the others' labels hidden too."""
+
+    def labeled(is_open, **options):
+        partly = table.assign(label=table["label"].mask(is_open))
+        out = sslcli.zero_shot(partly, classes, method=method, **options)[is_open]
+        return out["label_pseudo"] == table["label"][is_open], out["label_confidence"].mean()
+
+    is_unseen = table["label"].isin(unseen)
+    alone, alone_confidence = labeled(is_unseen, unseen_only=True)
+    right, confidence = labeled(is_unseen | (table.index % 3 == 0))
+    return {
+        "unseen only": 100 * alone.mean(),
+        "its confidence": 100 * alone_confidence,
+        "all classes": 100 * right.mean(),
+        "their confidence": 100 * confidence,
+        "unseen rows": 100 * right.loc[is_unseen].mean(),
+        "seen rows": 100 * right.loc[~is_unseen].mean(),
+    }
 
 
 def main():
@@ -35,20 +49,13 @@ def main():
     rng = np.random.default_rng(1)
     triples = [rng.choice(classes["label"], 3, replace=False) for _ in range(arguments.triples)]
     for method in arguments.method:
-        published, *others = (
-            scored(table, classes, table["label"].isin(unseen), method=method, unseen_only=True)[:2]
-            for unseen in [PUBLISHED, *triples]
-        )
-        (accuracy, confidence), spread = np.mean(others, axis=0), np.std(others, axis=0)[0]
-        is_unseen = table["label"].isin(PUBLISHED)
-        is_seen = ~is_unseen & (table.index % 3 == 0)
-        right = scored(table, classes, is_unseen | is_seen, method=method)[2]
-        print(
-            f"{method}: faults 4, 7, 10: {published[0]:.1f} (confidence {published[1]:.1f}); "
-            f"random triples: {accuracy:.1f} (sd {spread:.1f}, confidence {confidence:.1f}); "
-            f"all classes: unseen {right[is_unseen].mean():.1%}, seen {right[is_seen].mean():.1%}",
-            flush=True,
-        )
+        random = pd.DataFrame([scored(table, classes, unseen, method) for unseen in triples])
+        figures = {
+            "4, 7, 10": scored(table, classes, PUBLISHED, method),
+            "random": random.mean(),
+            "sd": random.std(),
+        }
+        print(method, pd.DataFrame(figures).T.round(1).to_string(), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

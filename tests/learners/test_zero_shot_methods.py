@@ -72,6 +72,20 @@ def test_vectors_that_say_nothing_give_little_confidence():
     assert guesses.confidence[truth >= 12].mean() < 0.45
 
 
+def test_confidence_is_low_where_few_classes_teach_and_the_vectors_mislead():
+    confidence = []
+    for seed in range(10):
+        points, truth, vectors = linear_world(seed)
+        few = truth >= 7
+        points, truth, vectors = points[few], truth[few] - 7, vectors[7:]
+        vectors = np.random.default_rng(seed).permutation(vectors)
+        guesses = guessed(
+            methods.attributes, points, np.where(truth < 5, truth, -1), vectors, unseen_only=True
+        )
+        confidence.append(guesses.confidence[truth >= 5].mean())
+    assert np.mean(confidence) < 0.45
+
+
 def test_the_embedding_zeroes_the_gradient_of_its_loss():
     rng = np.random.default_rng(0)
     x, vectors, labels = (

@@ -8,11 +8,11 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.confidence.shares import toward_shares
 from sslcli.confidence.softmax import softmax
-from sslcli.confidence.weighing import SLIPS
 from sslcli.given import Given
 from sslcli.learners import supervised
 from sslcli.learners.inference import Inference
 from sslcli.learners.task import Task
+from sslcli.learners.zero_shot.caution import hedged, shown_skill
 from sslcli.learners.zero_shot.choosing import choose
 from sslcli.learners.zero_shot.methods import Way
 from sslcli.learners.zero_shot.novelty import novelty_of
@@ -43,9 +43,9 @@ def learn(
     if given.known_shares is not None and len(candidates) > 1:
         logits += toward_shares(logits[novelty >= min(0.5, novelty.max())], _among(given, candidates))
     chances[rows] *= 1 - novelty[:, None]
-    chances[np.ix_(rows, candidates)] = novelty[:, None] * (
-        (1 - SLIPS) * softmax(logits) + SLIPS / len(candidates)
-    )
+    # A text that is compared with the descriptions themselves does not depend on the seen classes.
+    skill = shown_skill(report, seen) if likeness is None else 1
+    chances[np.ix_(rows, candidates)] = novelty[:, None] * hedged(softmax(logits), novelty, skill)
     return Inference(chances, held_out, details={"rehearsals": report})
 
 

@@ -35,6 +35,9 @@ class Option:
             raise UsageError(f"{self.flag} must be {span}, not {value}.")
 
 
+SEED = Option("seed", int, "", least=0, most=2**32 - 1)
+
+
 @dataclass(frozen=True)
 class Method:
     command: str

@@ -10,10 +10,10 @@ import pandas as pd
 from sslcli.errors import UsageError, nearest_hint
 from sslcli.options import ColumnOptions, LabelingOptions
 from sslcli.registry import Method, Option, find_method
+from sslcli.registry.method import SEED
 from sslcli.tables.frames import from_dataframe, to_dataframe
 from sslcli.tables.recipe import RECIPE_COLUMN, recipe_text
 from sslcli.tables.table import Table
-from sslcli.workflows.chaining import SEED
 from sslcli.workflows.result import Result
 from sslcli.workflows.workspace import Workspace
 
@@ -59,10 +59,11 @@ class Call:
         self.finish()
         return workspace
 
-    def labeling(self) -> LabelingOptions:
-        values = {field.name: self.take(field.name, field.default) for field in fields(LabelingOptions)}
+    def labeling(self, *only: str) -> LabelingOptions:
+        taken = [field for field in fields(LabelingOptions) if not only or field.name in only]
+        values = {field.name: self.take(field.name, field.default) for field in taken}
         Option("min_confidence", float, "").check(values["min_confidence"])
-        values["class_shares"] = shares_text(values["class_shares"])
+        values["class_shares"] = shares_text(values.get("class_shares"))
         return LabelingOptions(**values)
 
     def method(self, command: str, name: str | None) -> tuple[Method, dict[str, Any]]:

@@ -9,7 +9,8 @@ from sslcli.arrays import UNLABELED
 from sslcli.errors import SslError
 from sslcli.given import Given
 from sslcli.learners.task import EarlierStage, Guesses, Task
-from sslcli.registry import Method, Option, find_method, method_of_source
+from sslcli.registry import METHODS, Method, find_method, method_of_source
+from sslcli.registry.method import SEED
 from sslcli.tables.added import read_pseudo_labels
 from sslcli.tables.labels import Labels
 from sslcli.workflows.workspace import Workspace
@@ -17,7 +18,8 @@ from sslcli.workflows.workspace import Workspace
 # A replay that agrees less than this with the table is not what wrote it.
 FAITHFUL_AGREEMENT = 0.9
 FAITHFUL_GAP = 0.1  # in a row's confidence
-SEED = Option("seed", int, "", least=0, most=2**32 - 1)
+# These can name classes that no given label has.
+_BORROWING = [method.source for method in METHODS if method.command in ("transfer", "zero-shot")]
 
 
 def earlier_stage(workspace: Workspace, labels: Labels, stem: str, task: Task) -> EarlierStage | None:
@@ -25,6 +27,13 @@ def earlier_stage(workspace: Workspace, labels: Labels, stem: str, task: Task) -
     if pseudo is None:
         return None
     sources = np.array(pseudo.source_names)[pseudo.source]
+    lost = (labels.codes == UNLABELED) & (pseudo.codes == UNLABELED) & np.isin(sources, _BORROWING)
+    if lost.any():
+        example = workspace.table.data[f"{stem}_pseudo"][int(lost.argmax())].as_py()
+        raise SslError(
+            f"{workspace.table.name}: {lost.sum():,} pseudo-labels are of classes with no given label, "
+            f"such as {example!r}, and self-train would erase them. Label a few rows of each class first."
+        )
     # A row that was given then and is blank now has lost its label on purpose.
     inferred = (labels.codes == UNLABELED) & (pseudo.codes != UNLABELED) & (sources != "given")
     if not inferred.any():

@@ -1,18 +1,19 @@
 """`evaluate`: methods and graph builders side by side, on given labels that each run has not seen."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sslcli.confidence.folds import Folds, make_folds
+from sslcli.arrays import UNLABELED
+from sslcli.confidence.folds import Folds
 from sslcli.confidence.grading import gain, grade, share
 from sslcli.errors import SslError, UsageError
 from sslcli.learners.task import Task
 from sslcli.learners.validation import Trial, pick_in_each_fold, run_trial
 from sslcli.progress import step
-from sslcli.registry import Method
+from sslcli.registry import Method, find_method
 from sslcli.registry.contenders import (
     BASELINE,
     USUAL,
@@ -25,8 +26,12 @@ from sslcli.tables.labels import Labels
 from sslcli.workflows.graph_tasks import GraphSource
 from sslcli.workflows.graphing import carried_graph
 from sslcli.workflows.labeling import tasks_for
+from sslcli.workflows.labeling_summary import estimate
 from sslcli.workflows.truth import score_output
 from sslcli.workflows.workspace import Workspace
+
+# In mean confidence. Where that hardly varies, ranks can differ with no bearing on accuracy.
+LEAST_GAP = 0.05
 
 
 @dataclass(frozen=True)
@@ -75,20 +80,24 @@ def evaluate_table(workspace: Workspace, plan: Plan) -> dict[str, Any]:
         _compare(workspace, labels, task, plan, sources)
         for labels, task in zip(workspace.labels, tasks, strict=True)
     ]
-    accuracy = round(float(np.mean([column["accuracy"] for column in columns])), 4)
+    accuracy = round(float(np.mean([column["table_accuracy"] for column in columns])), 4)
     return {"command": "evaluate", "accuracy": accuracy, "labels": columns, **workspace.describe()}
 
 
 def _compare(
     workspace: Workspace, labels: Labels, task: Task, plan: Plan, sources: dict[Method, GraphSource]
 ) -> dict[str, Any]:
-    folds, notes = make_folds(task.given, task.seed), list(labels.notes)
+    folds, notes = task.folds, list(labels.notes)
     if not len(folds.rows):
         raise SslError(
             f"{workspace.table.name}, column {labels.column!r}: no class has a second label to hold out. "
             "Label a few more rows first."
         )
-    trials, failures = _run(task, folds, plan, sources)
+
+    def task_for(contender: Contender) -> Task:
+        return sources[contender.builder].task(task.given) if contender.builder else task
+
+    trials, failures = _run(task_for, folds, plan)
     candidates = [each for each in plan.candidates if each in trials]
     if not candidates or plan.baseline not in trials:
         raise next(iter(failures.values()))
@@ -115,31 +124,56 @@ def _compare(
         for each in ranked
     ]
     picked = pick_in_each_fold([trials[each] for each in candidates], folds)
+    held_out = share("accuracy", int(np.sum(picked.classes == truth)), len(truth))
+    best = next(each for each in ranked if each in candidates)
+    corrected = _for_unfair_sample(best.method, task_for(best))
+    if corrected:
+        notes.append(
+            "The labeled rows are unlike the others, as after `ssl select`, and these scores describe them. "
+            f"On the unlabeled rows, expect {corrected['estimate']:.0%} of {best.name} "
+            f"({corrected['low']:.0%} to {corrected['high']:.0%})."
+        )
     return {
         "column": labels.column,
         "given": len(task.given.rows),
         "held_out": len(truth),
         "folds": folds.count,
         "candidates": len(candidates),
-        "best": next(each.name for each in ranked if each in candidates),
-        **share("accuracy", int(np.sum(picked.classes == truth)), len(truth)),
+        "best": best.name,
+        **held_out,
+        "fair_sample": not corrected,
+        "table_accuracy": corrected["estimate"] if corrected else held_out["accuracy"],
         "methods": results,
         "notes": notes,
     }
 
 
+def _for_unfair_sample(method: Method, task: Task) -> dict[str, Any] | None:
+    """The accuracy that the method's own summary gives, if the held-out labels are a poor guide to it."""
+    # Folds alone can make labels look unusual to another method, so `label` has to agree.
+    for each in dict.fromkeys([find_method("label", None), method]):
+        with step("Labeling the table"):
+            inference = each.load()(task)
+        confidence = inference.guesses().confidence[task.given.codes == UNLABELED]
+        found = estimate(inference.held_out, task.given.codes[task.folds.rows], confidence)
+        if not found or found["fair_sample"]:
+            return None
+        if abs(confidence.mean() - inference.held_out.max(axis=1).mean()) < LEAST_GAP:
+            return None
+    return found
+
+
 def _run(
-    task: Task, folds: Folds, plan: Plan, sources: dict[Method, GraphSource]
+    task_for: Callable[[Contender], Task], folds: Folds, plan: Plan
 ) -> tuple[dict[Contender, Trial], dict[Contender, SslError]]:
     """A contender that refuses the table, or lacks an extra, does not stop the others."""
     contenders = dict.fromkeys([plan.baseline, *plan.candidates])
     trials, failures = {}, {}
     with step("Comparing", len(contenders)) as advance:
         for each in contenders:
-            own_task = sources[each.builder].task(task.given) if each.builder else task
             try:
                 with step(each.name):
-                    trials[each] = run_trial(each.method.load(), own_task, folds)
+                    trials[each] = run_trial(each.method.load(), task_for(each), folds)
             except SslError as error:
                 failures[each] = error
             advance(1)

@@ -8,9 +8,11 @@ import numpy as np
 from sslcli.arrays import UNLABELED
 from sslcli.confidence.grading import grade, share
 from sslcli.errors import SslError, UsageError
-from sslcli.tables.added import our_columns, read_pseudo_labels, stem_for
+from sslcli.options import ColumnOptions
+from sslcli.tables.added import read_pseudo_labels
 from sslcli.tables.columns import find_column, match_columns
 from sslcli.tables.labels import read_labels
+from sslcli.tables.stems import our_columns, our_stems, stem_for
 from sslcli.workflows.workspace import Workspace
 
 SURE = 0.9
@@ -19,17 +21,22 @@ SURE = 0.9
 def score_output(workspace: Workspace, truth: str) -> dict[str, Any]:
     """Rows with a given label, or with no true class, are left out."""
     table, options = workspace.table, workspace.options
-    if len(workspace.labels) > 1:
+    if len(workspace.label_columns) > 1:
         raise UsageError("--truth describes one label column. Name it with --label.")
-    (labels,), column = workspace.labels, find_column(table, truth, "--truth")
+    (label,), column = workspace.label_columns, find_column(table, truth, "--truth")
     if column in our_columns(table):
         raise SslError(f"{table.name}: ssl added the column {column!r}. --truth takes one of true classes.")
-    stem = stem_for(labels.column, 0, options)
-    if (pseudo := read_pseudo_labels(table, labels, stem)) is None:
+    stem = stem_for(label, 0, options)
+    if stem not in our_stems(table):
         raise SslError(
             f"{table.name} has no column {stem + '_pseudo'!r} to score. Label it first, as in "
             "`ssl label TABLE --ignore COL | ssl evaluate --truth COL`."
         )
+    # Read on their own, since `zero-shot` and `transfer` name classes that no given label has.
+    as_written = ColumnOptions(unlabeled=("",), case_sensitive=options.case_sensitive)
+    labels = read_labels(table, f"{stem}_pseudo", as_written)
+    pseudo = read_pseudo_labels(table, labels, stem)
+    assert pseudo is not None
     answers = read_labels(table, column, options)
     was_given = (np.array(pseudo.source_names) == "given")[pseudo.source]
     rows = np.flatnonzero((answers.codes != UNLABELED) & ~was_given)
@@ -51,7 +58,9 @@ def score_output(workspace: Workspace, truth: str) -> dict[str, Any]:
     notes = list(answers.notes)
     if unknown:
         count = np.count_nonzero(true >= len(labels.names))
-        notes.append(f"{count:,} rows belong to classes that have no given label, such as {unknown[0]!r}.")
+        notes.append(
+            f"{count:,} rows belong to classes that no row was labeled with, such as {unknown[0]!r}."
+        )
     if _could_be_a_feature(workspace, column):
         notes.append(
             f"If {column!r} was in the table when it was labeled, it served as a feature, and these figures "
@@ -63,7 +72,7 @@ def score_output(workspace: Workspace, truth: str) -> dict[str, Any]:
         "command": "evaluate",
         "table": table.name,
         "rows": table.data.num_rows,
-        "column": labels.column,
+        "column": label,
         "truth": column,
         "tested": len(rows),
         **grade(true, guesses, confidence, (*labels.names, *unknown), workspace.seed),

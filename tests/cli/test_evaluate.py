@@ -35,6 +35,18 @@ def test_random_labels_score_chance():
     assert report["accuracy"] == pytest.approx(0.5, abs=0.1)
 
 
+def test_labels_on_the_boundary_do_not_pass_for_the_tables_accuracy():
+    points, truth = blobs(rows=600, columns=2, gap=4)
+    to_means = [np.linalg.norm(points - points[truth == code].mean(axis=0), axis=1) for code in (0, 1)]
+    hardest = np.argsort(np.abs(to_means[0] - to_means[1]))
+    is_given = np.isin(np.arange(600), [*hardest[:30], *hardest[60::36]])
+    frame = frame_of(points, np.where(is_given, truth, -1))
+    real = np.mean((sslcli.label(frame)["label_pseudo"] == np.array(["a", "b"])[truth])[~is_given])
+    report = sslcli.evaluate(frame, method="label")
+    assert not report["labels"][0]["fair_sample"]
+    assert abs(report["accuracy"] - real) < abs(report["labels"][0]["accuracy"] - real) - 0.05
+
+
 def test_the_baseline_wins_where_clusters_are_not_the_classes():
     rng = np.random.default_rng(0)
     points = rng.standard_normal((300, 2)) * [0.05, 1] + np.outer(np.arange(300) % 2, [1, 0])
@@ -71,9 +83,8 @@ def test_a_refusal_skips_only_that_method(monkeypatch):
     monkeypatch.setattr("sslcli.learners.entropy.learn", refuse)
     points, truth = blobs(rows=60, columns=3)
     frame = frame_of(points, hide(truth, 3))
-    assert sslcli.evaluate(frame, method="entropy,kmeans")["labels"][0]["notes"] == [
-        "Skipped entropy: Too large."
-    ]
+    column = sslcli.evaluate(frame, method="entropy,kmeans")["labels"][0]
+    assert (column["best"], column["notes"][0]) == ("kmeans", "Skipped entropy: Too large.")
     with pytest.raises(sslcli.SslError, match="Too large"):
         sslcli.evaluate(frame, method="entropy")
 

@@ -61,6 +61,8 @@ def test_aligning_beats_training_on_the_source():
     out = sslcli.transfer(blank(points), source)
     assert details(out)["shifted"]
     assert right(out, truth) > right(pooled, truth) + 0.05
+    scored = sslcli.evaluate(out.assign(answer=NAMES[truth]), truth="answer")
+    assert scored["accuracy"] == pytest.approx(right(out, truth), abs=1e-4)
 
 
 def test_other_class_shares_are_not_taken_for_a_shift():

@@ -39,7 +39,22 @@ def test_a_real_process_names_classes_that_have_no_example(shell):
     assert {row["label_p_cube"] for row in rows[30:]} == {"0"}
     assert all(sum(float(row[f"label_p_{name}"]) for name in NAMES) == pytest.approx(1) for row in rows)
     assert "Holding out 2 labeled classes" in done.stderr
-    assert json.loads(Path("s.json").read_text())["class_file"]["unseen"] == NAMES[5:]
+    summary = json.loads(Path("s.json").read_text())
+    assert summary["class_file"]["unseen"] == NAMES[5:]
+    assert summary["labels"][0]["notes"] == []
+
+
+def test_the_seen_classes_are_graded_by_their_own_labels_alone():
+    column = sslcli.zero_shot(FRAME, CLASSES).attrs["ssl_summary"]["labels"][0]
+    assert (column["accuracy"], column["notes"]) == (None, [])
+    assert (column["seen_accuracy"]["estimate"], column["seen_accuracy"]["held_out"]) == (1, 30)
+
+
+def test_later_stages_score_the_new_classes_and_never_erase_them():
+    out = sslcli.zero_shot(FRAME, CLASSES, unseen_only=True)
+    assert sslcli.evaluate(out.assign(answer=TRUTH), truth="answer")["accuracy"] == 1
+    with pytest.raises(sslcli.SslError, match="18 pseudo-labels are of classes with no given label"):
+        sslcli.self_train(out)
 
 
 @pytest.mark.parametrize(

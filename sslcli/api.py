@@ -58,8 +58,7 @@ def predict(frame: DataFrame, *, model: str | PathLike[str], **options: Any) -> 
 
     call = Call("predict", options)
     label, prefix, unlabeled = (texts(call.take(name, ())) for name in ("label", "prefix", "unlabeled"))
-    least, probabilities = call.take("min_confidence"), call.take("probabilities")
-    labeling = Call("predict", {"min_confidence": least, "probabilities": probabilities}).labeling()
+    labeling = call.labeling("min_confidence", "probabilities")
     call.finish()
     table, columns = table_of(frame, "the DataFrame"), ColumnOptions(label, prefix, unlabeled)
     return frame_of(predict_table(table, load_model(Path(model)), columns, labeling))
@@ -101,13 +100,14 @@ def similar(
     frame: DataFrame, *, row: object = None, query: str | None = None, n: int = 10, **options: Any
 ) -> DataFrame:
     """The `n` rows nearest to a text, or to the row with this `id` or ssl_key, under their own index."""
-    from sslcli.workflows.answering import Desk
     from sslcli.workflows.calls import Call, frame_of
+    from sslcli.workflows.checking import desk_of
     from sslcli.workflows.similar import similar_rows
 
-    workspace = Call("similar", options).only_workspace(frame, needs_label=False)
-    desk = Desk(workspace.table, workspace.options, workspace.seed)
-    result, rows = similar_rows(desk, None if row is None else str(row), query, n)
+    call = Call("similar", options | {"n": n})
+    count = call.take("n")
+    desk = desk_of(call.only_workspace(frame, needs_label=False))
+    result, rows = similar_rows(desk, None if row is None else str(row), query, count)
     nearest = frame_of(result)
     nearest.index = frame.index[rows]
     return nearest

@@ -47,13 +47,7 @@ def transfer_table(
     if len(columns.label) > 1:
         raise UsageError("transfer fills one label column. Run it once for each.")
     lender = _lender(source, columns, source_label)
-    name = (
-        columns.label[0]
-        if columns.label
-        else "label"
-        if columns_named(table, "label")
-        else lender.label_columns[0]
-    )
+    (name,) = columns.label or (["label"] if columns_named(table, "label") else lender.label_columns)
     if not columns_named(table, name):
         empty = pa.nulls(table.data.num_rows, lender.labels[0].values.type)
         table = replace(table, data=table.data.append_column(name, empty))

@@ -10,15 +10,16 @@ from sslcli.arrays import UNLABELED
 from sslcli.embeddings.storage import EMBEDDING_COLUMN
 from sslcli.errors import SslError
 from sslcli.features.encoder import Encoder, encode
-from sslcli.features.kinds import ColumnUse, infer_columns
+from sslcli.features.kinds import infer_columns
 from sslcli.features.matrices import Features
+from sslcli.features.use import ColumnUse
 from sslcli.options import ColumnOptions
 from sslcli.progress import step
 from sslcli.registry import Method, find_method
-from sslcli.tables.added import our_columns
 from sslcli.tables.columns import find_column
 from sslcli.tables.labels import Labels, label_columns, read_labels
 from sslcli.tables.recipe import Stage
+from sslcli.tables.stems import our_columns
 from sslcli.tables.table import Table
 
 if TYPE_CHECKING:

@@ -54,7 +54,12 @@ def learn(task: Task, *, source: Source) -> Inference:
     with step("Adapting to the table"):
         expert = expert_of("source", task, fit)
     inference = conclude(
-        task, source, expert, lambda: first, lambda: all_experts(task) if task.given.counts.all() else []
+        task,
+        source,
+        expert,
+        lambda: first,
+        lambda: all_experts(task) if task.given.counts.all() else [],
+        shift,
     )
     if shift is None:
         return inference

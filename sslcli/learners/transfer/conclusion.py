@@ -12,7 +12,7 @@ from sslcli.confidence.softmax import softmax
 from sslcli.given import Given
 from sslcli.learners.inference import Inference, infer
 from sslcli.learners.task import Task
-from sslcli.learners.transfer.shift import find_shift
+from sslcli.learners.transfer.shift import Shift, find_shift
 from sslcli.learners.transfer.source import Beliefs, Source
 
 LEAST_HELD_OUT = 10
@@ -42,6 +42,7 @@ def conclude(
     borrowed: Expert,
     source_beliefs: Callable[[], Beliefs],
     own_experts: Callable[[], Sequence[Expert]] = tuple,
+    shift: Shift | None = None,
 ) -> Inference:
     """`borrowed` scores in log-probabilities. `own_experts` learn from the target's labels alone."""
     logits = borrowed.score(slice(None))
@@ -56,8 +57,8 @@ def conclude(
         logits += toward_shares(logits[task.typical_rows], task.given).astype(np.float32)
     # The source's model grows unsure away from its rows, and says no where the adaptation overruled it.
     support = beliefs.probabilities[np.arange(task.size), logits.argmax(axis=1)]
-    distance = find_shift(task.features.dense, source.features.dense, source.classes, task.seed).distance
-    believed = float(np.interp(distance, DISTANCES, BELIEVED))
+    shift = shift or find_shift(task.features.dense, source.features.dense, source.classes, task.seed)
+    believed = float(np.interp(shift.distance, DISTANCES, BELIEVED))
     probabilities = tempered(logits, believed * float(support.mean()) + (1 - believed) / logits.shape[1])
     return Inference(probabilities, softmax(borrowed.held_out)).adding(
         UNCHECKED, calibrated=False, source_accuracy=beliefs.source_accuracy

@@ -27,6 +27,9 @@ from sslcli.workflows.workspace import Workspace
 
 Batches = Callable[[], Iterable[Table]]
 
+# Tables are often made or masked with default_rng(0).random(rows), and the same numbers would draw one class.
+_STREAM = 0x55A3
+
 
 @dataclass(frozen=True)
 class Learned:
@@ -38,7 +41,8 @@ class Learned:
         labels = []
         for own, whole in zip(self.summary["labels"], streamed["labels"], strict=True):
             classes = [a | b for a, b in zip(own["classes"], whole["classes"], strict=True)]
-            labels.append(own | whole | {"classes": classes, "notes": own["notes"] + whole["notes"]})
+            notes = [*(f"In the sample: {note}" for note in own["notes"]), *whole["notes"]]
+            labels.append(own | whole | {"classes": classes, "notes": notes})
         note = f"Learned from {self.summary['rows']:,} of the {streamed['rows']:,} rows."
         changes = {"rows": streamed["rows"], "labels": labels, "notes": [*streamed["notes"], note]}
         return self.summary | changes | {"sample": self.summary["rows"]}
@@ -102,7 +106,7 @@ class _Marks:
 
 def _sample(batches: Iterable[Table], labeled: Callable[[Table], Mask], size: int, seed: int) -> Table:
     """Each row draws a number, and the lowest win. Labeled rows get -1 and do not count toward `size`."""
-    rng, cutoff = np.random.default_rng(seed), 1.0
+    rng, cutoff = np.random.default_rng([seed, _STREAM]), 1.0
     parts: list[pa.Table] = []
     draws: list[Floats] = []
     places: list[Ints] = []

@@ -216,6 +216,13 @@ def test_a_sample_holds_every_label_and_a_fair_share_of_the_rest(gap, options, t
     assert sample_of(path, 5000, **options).table.data == read_table(path).data
 
 
+def test_a_sample_is_fair_on_a_table_made_with_the_same_seed(tmp_path):
+    x = np.random.default_rng(0).random(2000)
+    pd.DataFrame({"x": x, "label": ["a", "b"] + [""] * 1998}).to_csv(tmp_path / "t.csv", index=False)
+    drawn = np.array(sample_of(tmp_path / "t.csv", 200).table.data["x"].to_pylist(), float)
+    assert drawn.mean() == pytest.approx(0.5, abs=0.07)
+
+
 def test_a_class_named_na_is_sampled_whole_when_the_blanks_come_late(tmp_path):
     labels = ["NA", "EU"] * 100 + [""] * 300
     pd.DataFrame({"x": range(500), "label": labels}).to_csv(tmp_path / "t.csv", index=False)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import sslcli
-from sslcli.registry import LABELING_COMMANDS, methods_of
+from sslcli.registry import LABELING_COMMANDS
 from tests.support import ROOT, blobs, frame_of, hide
 
 POINTS, TRUTH = blobs(rows=120, columns=3, gap=7)
@@ -25,7 +25,7 @@ def test_importing_loads_no_numerical_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
-@pytest.mark.parametrize("command", [command for command in LABELING_COMMANDS if methods_of(command)])
+@pytest.mark.parametrize("command", LABELING_COMMANDS)
 def test_each_command_returns_the_frame_with_more_columns(frame, command):
     frame.attrs["unit"], before = "cm", frame.copy()
     out = getattr(sslcli, command.replace("-", "_"))(frame)

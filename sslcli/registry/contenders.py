@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from sslcli.errors import UsageError, nearest_hint
-from sslcli.registry import LABELING_COMMANDS, METHODS, Method, methods_of
+from sslcli.registry import LABELING_COMMANDS, METHODS, Method, find_method, methods_of
 
 BASELINE = "supervised"
 USUAL = ("label", "propagate", "self-train", "kmeans", "em")
@@ -25,7 +25,7 @@ def graph_builders() -> dict[str, Method]:
 
 def methods_named(names: Iterable[str]) -> list[Method]:
     """A command's name stands for its default method."""
-    defaults = {command: found[0] for command in LABELING_COMMANDS if (found := methods_of(command))}
+    defaults = {command: find_method(command, None) for command in LABELING_COMMANDS}
     return _named(names, defaults | labeling_methods(), "--method")
 
 

@@ -61,7 +61,9 @@ def score_output(workspace: Workspace, truth: str) -> dict[str, Any]:
         notes.append(
             f"{count:,} rows belong to classes that no row was labeled with, such as {unknown[0]!r}."
         )
-    if _could_be_a_feature(workspace, column):
+    # Our columns are appended, so one that follows them was joined on afterward.
+    names = table.data.column_names
+    if names.index(column) < names.index(f"{stem}_pseudo") and _could_be_a_feature(workspace, column):
         notes.append(
             f"If {column!r} was in the table when it was labeled, it served as a feature, and these figures "
             "are too high. Label with --ignore for it."

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import sslcli
-from sslcli.registry.contenders import graph_builders
 from tests.support import blobs, frame_of, hide, moons
 
 
@@ -64,7 +63,6 @@ def test_builders_are_compared_on_the_same_labels():
     assert by_name(report)["poisson on knn"]["accuracy"] == 1
 
 
-@pytest.mark.skipif("label-guided" not in graph_builders(), reason="needs a builder that uses labels")
 @pytest.mark.parametrize("is_carried", [False, True])
 def test_a_builder_sees_only_each_folds_labels(is_carried):
     codes = hide(np.random.default_rng(1).permutation(np.arange(200) % 2), 90)
@@ -111,6 +109,8 @@ def test_an_output_is_scored_without_its_given_labels():
     assert report["calibration_error"] == pytest.approx((0.1 + 1.3) / 4)
     assert {each["name"]: each["recall"] for each in report["classes"]} == {"a": 0.5, "b": 0.5, "new": 0}
     assert any("served as a feature" in note for note in report["notes"])
+    joined = OUTPUT.drop(columns="answer").join(OUTPUT["answer"])
+    assert "served as a feature" not in str(sslcli.evaluate(joined, truth="answer"))
 
 
 def test_truth_at_the_end_of_a_pipeline(shell, tmp_path):

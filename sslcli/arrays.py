@@ -17,3 +17,8 @@ def chunks(length: int, size: int) -> list[slice]:
     """Cut range(length) into consecutive slices of at most `size`."""
     size = max(1, size)
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def unit_rows(rows: Floats) -> Floats:
+    """Each row at length 1. A row of zeros stays so."""
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)

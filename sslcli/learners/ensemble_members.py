@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, unit_rows
 from sslcli.features.reduction import fit_reduction
 from sslcli.graphs import knn
 from sslcli.graphs.space import Space
@@ -61,7 +61,7 @@ def _kmeans(points: Floats, clusters: int, rng: np.random.Generator) -> Ints:
 
 
 def _spherical_kmeans(points: Floats, clusters: int, rng: np.random.Generator) -> Ints:
-    return _kmeans(_unit_rows(points - points.mean(axis=0)), clusters, rng)
+    return _kmeans(unit_rows(points - points.mean(axis=0)), clusters, rng)
 
 
 def _ward(points: Floats, clusters: int, rng: np.random.Generator) -> Ints:
@@ -87,8 +87,4 @@ def _diffusion_coordinates(space: Space) -> Floats:
     signals = np.random.default_rng(space.seed).standard_normal((len(space), _SPECTRAL_COLUMNS), np.float32)
     for _ in range(_SPECTRAL_STEPS):
         signals = 0.2 * signals + 0.8 * (weights @ signals) / degrees
-    return _unit_rows(signals - signals.mean(axis=0))
-
-
-def _unit_rows(rows: Floats) -> Floats:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+    return unit_rows(signals - signals.mean(axis=0))

@@ -9,10 +9,12 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 
-from sslcli.arrays import Floats
+from sslcli.arrays import Floats, unit_rows
 from sslcli.confidence.expert import Expert, Scorer, centered, cross_validated
 from sslcli.confidence.softmax import softmax
 from sslcli.given import Given
+from sslcli.graphs import knn
+from sslcli.graphs.building import build_graph
 from sslcli.learners.em import MOST_COUNTS_PER_ROW
 from sslcli.learners.green import heat_of, interpolation_expert, poisson_expert
 from sslcli.learners.mixtures import Multinomials
@@ -25,23 +27,17 @@ Diffuse: TypeAlias = Callable[[Floats, float], Floats]
 STEPS = 10
 FEATURE_RESTART = 0.1
 BELIEF_RESTART = 0.2
-ROUNDS = 4
 SHARPNESS = 4.0
 LABEL_WEIGHT = 3.0
+SIMILAR_LINKS = 2.0  # what a row's edges to similar rows weigh together, in links
+TRUST = 15.0
 
 
 def linked_experts(task: Task) -> list[Expert]:
     laplacian, features = task.laplacian, task.features
     heat, diffuse = heat_of(task, laplacian), diffusion(laplacian.weights)
-    points = diffuse(features.dense, FEATURE_RESTART)
-    points = unit_size(points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9))
-    scatter = points.T @ points
-    inverse = np.linalg.inv(
-        scatter + (np.trace(scatter) / len(scatter) or 1) * np.eye(len(scatter), dtype=np.float32)
-    )
-
-    def linear(beliefs: Floats) -> Floats:
-        return points @ (inverse @ (points.T @ beliefs))
+    widely = diffusion(_with_similar_rows(task))
+    points = _diffused_view(features.dense, diffuse)
 
     def topics(beliefs: Floats) -> Floats:
         counts = features.counts
@@ -53,12 +49,44 @@ def linked_experts(task: Task) -> list[Expert]:
 
     experts = [
         interpolation_expert("interpolation", task, laplacian, heat),
-        ridge_expert("diffused", task, laplace_kernel(points), 1.0, 5.0),
-        _collective_expert("linked rows", task, linear, diffuse),
+        ridge_expert("diffused", task, laplace_kernel(points), 1.0, TRUST),
+        _collective_expert("linked rows", task, _linear_fit(_diffused_view(features.dense, widely)), widely),
     ]
     if features.counts_per_row <= MOST_COUNTS_PER_ROW:
         experts.append(_collective_expert("linked topics", task, topics, diffuse))
+        experts.append(_collective_expert("linked means", task, _class_means(features.counts), widely, 2))
     return [*experts, poisson_expert(task, heat)] if heat else experts
+
+
+def _with_similar_rows(task: Task) -> csr_array:
+    """Edges between rows of like features reach the rows that have few links or none."""
+    links = task.laplacian.weights
+    similar = build_graph(unit_rows(task.features.dense), knn.build, {}, seed=task.seed).weights
+    worth = SIMILAR_LINKS * task.size * (links.data.mean() if links.nnz else 1)
+    return links + similar * np.float32(worth / (similar.sum() or 1))
+
+
+def _diffused_view(points: Floats, diffuse: Diffuse) -> Floats:
+    return unit_size(unit_rows(diffuse(points, FEATURE_RESTART)))
+
+
+def _linear_fit(points: Floats) -> Callable[[Floats], Floats]:
+    scatter = points.T @ points
+    ridge = (np.trace(scatter) / len(scatter) or 1) * np.eye(len(scatter), dtype=np.float32)
+    inverse = np.linalg.inv(scatter + ridge)
+    return lambda beliefs: points @ (inverse @ (points.T @ beliefs))
+
+
+def _class_means(counts: csr_array) -> Callable[[Floats], Floats]:
+    """How much each row's words lean toward each class's mean, and away from the table's."""
+    rows = (diags_array(np.maximum(counts.power(2).sum(axis=1), 1e-12) ** -0.5) @ counts).astype(np.float32)
+    mean = rows.mean(axis=0)
+
+    def refit(beliefs: Floats) -> Floats:
+        leanings = rows.T @ beliefs / np.maximum(beliefs.sum(axis=0), 1e-9) - mean[:, None]
+        return rows @ leanings - mean @ leanings
+
+    return refit
 
 
 def diffusion(links: csr_array) -> Diffuse:
@@ -76,7 +104,9 @@ def diffusion(links: csr_array) -> Diffuse:
     return diffuse
 
 
-def _collective_expert(name: str, task: Task, refit: Callable[[Floats], Floats], diffuse: Diffuse) -> Expert:
+def _collective_expert(
+    name: str, task: Task, refit: Callable[[Floats], Floats], diffuse: Diffuse, rounds: int = 4
+) -> Expert:
     """In turns: fit the features to the beliefs, and let the fit's scores diffuse into new beliefs."""
 
     def fit(given: Given) -> Scorer:
@@ -84,7 +114,7 @@ def _collective_expert(name: str, task: Task, refit: Callable[[Floats], Floats],
         beliefs = np.zeros((task.size, given.class_count), np.float32)
         beliefs[given.rows] = labels
         beliefs = diffuse(beliefs, FEATURE_RESTART)
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             beliefs[given.rows] = labels
             scores = _standardized(refit(beliefs))
             scores[given.rows] += labels - labels.mean(axis=1, keepdims=True)
@@ -92,7 +122,7 @@ def _collective_expert(name: str, task: Task, refit: Callable[[Floats], Floats],
             beliefs = softmax(SHARPNESS * _standardized(scores))
         return centered(scores.__getitem__, task.typical_rows)
 
-    return cross_validated(name, fit, task.given, task.folds, 5.0)
+    return cross_validated(name, fit, task.given, task.folds, TRUST)
 
 
 def _standardized(scores: Floats) -> Floats:

@@ -9,6 +9,7 @@ from sslcli.arrays import Floats, Ints
 
 SURPRISE = 3.0  # standard deviations
 LEAST_SHIFT = 0.1
+LEAST_GAP = 0.05
 # Taking a fair sample for a hard one costs the calibration little, so less evidence will do.
 HARDER = 1.5
 # The calibration has already used the held-out labels, so what is left of their errors is mostly chance.
@@ -21,6 +22,8 @@ def is_fair_sample(held_out: Floats, confidence: Floats) -> bool:
     """A rank-sum test of the confidence in the held-out labels against that in the unlabeled rows."""
     if not len(held_out) or not len(confidence):
         return True
+    if abs(confidence.mean() - held_out.max(axis=1).mean()) < LEAST_GAP:
+        return True  # where confidence hardly varies, its ranks have no bearing on accuracy
     # Rounded, so that rows that are all but certain count as ties.
     shift, error = _rank_shift(held_out.max(axis=1).round(2).astype(confidence.dtype), confidence.round(2))
     return abs(shift) < max(LEAST_SHIFT, SURPRISE * error)

@@ -46,6 +46,8 @@ class TabularBlock:
     levels: tuple[Levels, ...]
     kinds: dict[str, float]  # the variance from each kind, before any reduction
     reduction: Reduction | None = None
+    # New rows come later than any seen, and are no stranger for that: a date's trend stops at these ends.
+    date_ends: tuple[tuple[int, float, float], ...] = ()  # a place in `scalars`, the first date and the last
 
     @property
     def width(self) -> int:
@@ -78,7 +80,10 @@ class TabularRows:
         return indicators(codes.reshape(len(self._codes), _count(rows)), self._sizes)
 
     def _raw(self, rows: Rows) -> Floats:
-        return _gather(self._block.scalars, self._values, rows)
+        columns = _gather(self._block.scalars, self._values, rows)
+        for at, first, last in self._block.date_ends:
+            columns[at].clip(first, last, out=columns[at])
+        return columns
 
     def unreduced(self, rows: Rows) -> Floats:
         if not self._codes:
@@ -154,6 +159,11 @@ def fit_tabular(
         ),
         tuple(fit_levels(use.name, values[use.name]) for use in uses if use.kind == "category"),
         {},
+        date_ends=tuple(
+            (at, *(float(end(values[use.name]) - use.offset) for end in (np.nanmin, np.nanmax)))
+            for at, use in enumerate(scalars)
+            if use.kind == "date"
+        ),
     )
     applied = TabularRows(block, values, row_count)
     numbers, one_hot = applied.numbers(rows), applied.one_hot(rows)

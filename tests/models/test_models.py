@@ -51,6 +51,15 @@ def test_a_far_row_is_unfamiliar(tmp_path):
     np.testing.assert_allclose(got.label_p_a + got.label_p_b, 1)
 
 
+def test_rows_of_next_year_are_no_strangers(tmp_path):
+    frame, truth = two_blobs()
+    days = pd.Timestamp("2026-01-01") + pd.to_timedelta(np.arange(len(frame)) % 30, "D")
+    sslcli.label(frame.assign(opened=days), save_model=tmp_path / "m")
+    later = frame.drop(columns="label").assign(opened=days + pd.Timedelta(weeks=52))
+    got = sslcli.predict(later, model=tmp_path / "m")
+    assert got.label_pseudo.tolist() == ["ab"[code] for code in truth]
+
+
 def test_a_text_with_no_known_word_is_unfamiliar(tickets):
     written, model = tickets
     new = (

@@ -4,6 +4,7 @@ All rest on personalized PageRank (Gasteiger et al. 2019): features, or beliefs,
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -48,13 +49,14 @@ def linked_experts(task: Task) -> list[Expert]:
         )
 
     experts = [
-        interpolation_expert("interpolation", task, laplacian, heat),
+        interpolation_expert("interpolation", task, laplacian, heat, TRUST / 5),
         ridge_expert("diffused", task, laplace_kernel(points), 1.0, TRUST),
         _collective_expert("linked rows", task, _linear_fit(_diffused_view(features.dense, widely)), widely),
     ]
     if features.counts_per_row <= MOST_COUNTS_PER_ROW:
         experts.append(_collective_expert("linked topics", task, topics, diffuse))
-        experts.append(_collective_expert("linked means", task, _class_means(features.counts), widely, 2))
+        means = _collective_expert("linked means", task, _class_means(features.counts), widely, rounds=2)
+        experts.append(replace(means, trust=TRUST / 3))
     return [*experts, poisson_expert(task, heat)] if heat else experts
 
 

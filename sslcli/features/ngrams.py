@@ -1,8 +1,9 @@
 """Words and n-grams as 64-bit hashes, computed for many texts at once."""
 
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -37,7 +38,7 @@ class Tokens:
     words: Ints  # and its position in `word_hashes`
     word_hashes: Hashes  # distinct and ascending
     pairs: Occurrences
-    grams: Occurrences
+    find_grams: Callable[[], Occurrences]  # of each distinct word
 
 
 @cache
@@ -75,9 +76,8 @@ def tokenize(texts: pa.Array) -> Tokens:
     example[words] = np.arange(len(words))
     adjacent = owners[1:] == owners[:-1]
     pairs = Occurrences(owners[1:][adjacent], _mixed(hashes[:-1] * _PAIR + hashes[1:])[adjacent])
-    return Tokens(
-        len(texts), owners, words, word_hashes, pairs, _grams(codes, starts[example], lengths[example])
-    )
+    find_grams = partial(_grams, codes, starts[example], lengths[example])
+    return Tokens(len(texts), owners, words, word_hashes, pairs, find_grams)
 
 
 def distinct(hashes: Hashes) -> tuple[Hashes, Ints]:

@@ -25,6 +25,7 @@ MAX_TERMS = 30_000  # of words, of pairs and of character n-grams, each
 GRAM_SHARE = 0.5
 PAIR_WEIGHT = 0.5
 IDF_POWER = 1.4
+LONG_TEXT_WORDS = 100
 _SAMPLE_ROWS = 30_000
 _SAMPLE_BYTES = 6_000_000
 _CHUNK_BYTES = 800_000
@@ -66,9 +67,11 @@ class Terms:
             [self.words.weighted(_damped(self.word_counts(tokens))), self.pairs.weighted(_damped(pairs))],
             "csr",
         )
-        grams = self.grams.positions(tokens.grams.hashes)
-        spelling = self.grams.weighted(self.grams.count(tokens.grams.owners, grams, len(tokens.word_hashes)))
-        usage = _damped(_usage(tokens))
+        usage, spelling = (csr_array((rows, 0), dtype=np.float32) for rows in (tokens.text_count, 0))
+        if len(self.grams.hashes):
+            found, usage = tokens.find_grams(), _damped(_usage(tokens))
+            grams = self.grams.count(found.owners, self.grams.positions(found.hashes), usage.shape[1])
+            spelling = self.grams.weighted(grams)
         norms = np.array([_row_norms(phrases), _row_norms(usage @ spelling)])
         shares = np.array([[1 - GRAM_SHARE], [GRAM_SHARE]]) * (norms > 0)
         scales = np.sqrt(shares / np.maximum(shares.sum(axis=0), 1e-9)) / np.maximum(norms, 1e-9)
@@ -118,11 +121,10 @@ def fit_text(column: str, texts: pa.Array, dims: int, seed: int) -> tuple[TextBl
         tokens = tokenize(sample)
         usage = _usage(tokens)
         pair_hashes, pairs = _incidence(tokens.pairs, len(rows))
-        gram_hashes, grams = _incidence(tokens.grams, len(tokens.word_hashes))
         terms = Terms(
             _vocabulary(tokens.word_hashes, usage, 1.0),
             _vocabulary(pair_hashes, pairs, PAIR_WEIGHT),
-            _vocabulary(gram_hashes, usage @ grams, 1.0),
+            _gram_vocabulary(tokens, usage),
         )
         phrases, usage, spelling = terms.factors(tokens)
         components = np.zeros((phrases.shape[1] + spelling.shape[1], 1), np.float32)
@@ -137,6 +139,14 @@ def fit_text(column: str, texts: pa.Array, dims: int, seed: int) -> tuple[TextBl
     mean_words = len(tokens.texts) / max(1, len(np.unique(tokens.texts)))
     block = TextBlock(column, terms, components, shift, mean_words)
     return block, block.project(phrases, usage, spelling) if is_whole else None
+
+
+def _gram_vocabulary(tokens: Tokens, usage: csr_array) -> Vocabulary:
+    """Empty for long texts, which share enough whole words, and in which n-grams only blur the topic."""
+    if np.median(usage.sum(axis=1)) >= LONG_TEXT_WORDS:
+        return Vocabulary(np.zeros(0, np.uint64), np.zeros(0, np.float32))
+    hashes, grams = _incidence(tokens.find_grams(), len(tokens.word_hashes))
+    return _vocabulary(hashes, usage @ grams, 1.0)
 
 
 def _vocabulary(hashes: Hashes, counts: csr_array, weight: float) -> Vocabulary:

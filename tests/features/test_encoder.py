@@ -100,3 +100,15 @@ def test_new_rows_may_hold_anything_but_must_have_the_columns():
     assert np.isfinite(encoder.apply(Table(pa.Table.from_pylist([strange]), "new")).dense).all()
     with pytest.raises(SslError, match="no column 'city'"):
         encoder.apply(Table(pa.table(columns()).drop_columns("city"), "new"))
+
+
+@pytest.mark.parametrize(("words", "has_grams"), [(20, True), (150, False)])
+def test_only_short_texts_are_matched_by_parts_of_words(words, has_grams):
+    rng = np.random.default_rng(0)
+    encoder, features = encoded(
+        {"text": [" ".join(rng.choice(TOPICS["english"][code].split(), words)) for code in TRUTH]}
+    )
+    misspelled = encoder.apply(Table(pa.table({"text": ["pasword"]}), "new"))
+    assert bool(misspelled.sparse.nnz) == has_grams
+    np.testing.assert_allclose(features.sparse.power(2).sum(axis=1), 1, rtol=1e-4)
+    assert (TRUTH[np.argsort(distances(features.dense))[:, 1]] == TRUTH).all()

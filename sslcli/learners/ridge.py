@@ -14,6 +14,7 @@ from scipy.sparse import csr_array
 
 from sslcli.arrays import Floats, Ints, Rows, chunks
 from sslcli.confidence.expert import Expert, Scorer
+from sslcli.features.bins import indicators
 from sslcli.given import one_hot
 from sslcli.learners.task import Task
 from sslcli.neighbors.distances import lift_points, lift_queries
@@ -24,6 +25,7 @@ Kernel: TypeAlias = Callable[[Ints], Callable[[Rows], Floats]]
 MOST_ANCHORS = 2000
 LANDMARKS = 1000
 MOST_LABELS = 30_000
+LEAST_FLOAT32_ENERGY = 5e-5  # as a share of the largest
 
 
 def laplace_kernel(points: Floats) -> Kernel:
@@ -113,21 +115,24 @@ def _on_landmarks(name: str, task: Task, kernel: Kernel, ridge: float, trust: fl
     gram = similarity(landmarks).astype(np.float64)
     energies, vectors = np.linalg.eigh((gram + gram.T) / 2)
     kept = energies > 1e-6 * max(energies[-1], 1e-30)
-    whiten = (vectors[:, kept] / np.sqrt(energies[kept])).astype(np.float32)
+    whiten = vectors[:, kept] / np.sqrt(energies[kept])
     mean = similarity(shuffled[:LANDMARKS]).mean(axis=0)
-
-    def features(part: Ints) -> Floats:
-        return np.column_stack([(similarity(part) - mean) @ whiten, np.ones(len(part), np.float32)])
-
-    system = np.diag(np.append(np.full(kept.sum(), ridge * _variance(gram)), 0))
-    targets = np.zeros((len(system), given.class_count))
-    for part in chunks(len(rows), 4096):
-        inputs = features(rows[part])
-        system += inputs.T @ inputs
-        targets += inputs.T @ one_hot(given.codes[rows[part]], given.class_count)
+    # The sums are whitened afterwards, which saves a product for each label but magnifies their rounding.
+    precision = np.float32 if energies[kept][0] > LEAST_FLOAT32_ENERGY * energies[-1] else np.float64
+    products, by_class = np.zeros_like(gram), np.zeros((given.class_count, len(gram)))
+    for part in chunks(len(rows), 2048):
+        centered = np.subtract(similarity(rows[part]), mean, dtype=precision)
+        products += centered.T @ centered
+        by_class += indicators(given.codes[None, rows[part]], np.array([given.class_count])).T @ centered
+    by_class = by_class @ whiten
+    sums = by_class.sum(axis=0, keepdims=True)
+    penalized = whiten.T @ products @ whiten + ridge * _variance(gram) * np.eye(kept.sum())
+    system = np.block([[penalized, sums.T], [sums, len(rows)]])
+    targets = np.vstack([by_class.T, np.bincount(given.codes[rows], minlength=given.class_count)])
     inverse = np.linalg.inv(system)
-    weights, inputs = inverse @ targets, features(task.folds.rows)
-    leverage = np.minimum(np.einsum("ij,ij->i", inputs @ inverse, inputs), 0.999)[:, None]
+    weights, inputs = inverse @ targets, (similarity(task.folds.rows) - mean) @ whiten.astype(precision)
+    inputs = np.column_stack([inputs, np.ones(len(inputs), precision)])
+    leverage = np.minimum(np.vecdot(inputs @ inverse.astype(precision), inputs), 0.999)[:, None]
     labels = one_hot(given.codes[task.folds.rows], given.class_count)
     held_out = (inputs @ weights - leverage * labels) / (1 - leverage)
     typical, duals = similarity(task.typical_rows).mean(axis=0), whiten @ weights[:-1]

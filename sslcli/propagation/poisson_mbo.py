@@ -8,11 +8,13 @@ when the shares are right (--class-shares) and loses when they are not. Cost: on
 import numpy as np
 from scipy.sparse import diags_array
 
-from sslcli.arrays import Floats
-from sslcli.given import Given, one_hot
+from sslcli.arrays import Floats, chunks
+from sslcli.given import Given
 from sslcli.propagation import poisson
 from sslcli.propagation.laplacian import Laplacian
 from sslcli.propagation.shares import offsets_for_shares
+from sslcli.propagation.solver import BLOCK_COLUMNS
+from sslcli.resources import parallel_map
 
 DIFFUSION_STEPS = 40
 
@@ -36,11 +38,15 @@ def propagate(laplacian: Laplacian, given: Given, *, rounds: int = 20) -> Floats
     diffusion = diffusion.tocsr().astype(np.float32)
     sources = (labels - class_mix[laplacian.components[given.rows]]) * time_steps[given.rows, None]
 
-    for _ in range(rounds):
-        scores = one_hot(classes, given.class_count)
+    def diffuse(columns: slice) -> Floats:
+        heat = (classes[:, None] == np.arange(columns.start, columns.stop)).astype(np.float32)
         for _ in range(DIFFUSION_STEPS):
-            scores = diffusion @ scores
-            scores[given.rows] += sources
+            heat = diffusion @ heat
+            heat[given.rows] += sources[:, columns]
+        return heat
+
+    for _ in range(rounds):
+        scores = np.hstack(parallel_map(diffuse, chunks(given.class_count, BLOCK_COLUMNS)))
         scores[contested] = scale_to_shares(scores[contested], wanted / wanted.sum())
         scores *= is_present[laplacian.components]
         previous, classes = classes, scores.argmax(axis=1)

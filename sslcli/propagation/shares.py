@@ -5,6 +5,7 @@ import numpy as np
 from sslcli.arrays import Floats
 
 MOST_STEPS = 50
+PATIENCE = 5  # steps without gain: copies of a row change class together, so the sizes may be out of reach
 MOST_VALUES = 1_000_000
 
 
@@ -21,13 +22,15 @@ def offsets_for_shares(scores: Floats, shares: Floats) -> Floats:
     classes, rows = np.arange(len(shares)), np.arange(len(scores))
     wanted = np.round(shares * len(scores)).astype(np.int64)
     offsets = best_offsets = np.zeros(len(shares), scores.dtype)
-    best_gap = np.inf
-    for _ in range(MOST_STEPS if len(scores) else 0):
+    best_gap, best_at = np.inf, 0
+    for at in range(MOST_STEPS if len(scores) else 0):
         offers = by_class + offsets[:, None]
         winners = offers.argmax(axis=0)
         gap = np.abs(np.bincount(winners, minlength=len(shares)) - wanted).sum()
         if gap < best_gap:
-            best_gap, best_offsets = gap, offsets
+            best_gap, best_offsets, best_at = gap, offsets, at
+        if at - best_at == PATIENCE:
+            break
         if gap <= (0 if len(shares) == 2 else len(shares) * max(0.5, 1e-3 * len(scores))):
             break
         # How far each class is behind its best rival, in each row.

@@ -54,7 +54,9 @@ def test_sparse_linear_kernel(task):
     assert_is_ridge(expert, task, terms @ terms.T, 0.3, 1e-3)
 
 
-def test_landmarks_give_the_same_fit_when_every_label_is_one(task, monkeypatch):
+@pytest.mark.parametrize("least_float32", [0, 1])
+def test_landmarks_give_the_same_fit_when_every_label_is_one(task, monkeypatch, least_float32):
+    monkeypatch.setattr(ridge, "LEAST_FLOAT32_ENERGY", least_float32)
     kernel = ridge.laplace_kernel(task.features.dense)
     exact = ridge.ridge_expert("", task, kernel, 0.05)
     monkeypatch.setattr(ridge, "MOST_ANCHORS", 5)

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -61,6 +62,9 @@ def make_app(wanted: str | None = None) -> typer.Typer:
 
 def main() -> None:
     start_quickly()
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # closed by the caller, as with 2>&-
+            setattr(sys, stream, Path(os.devnull).open("w"))  # noqa: SIM115
     # As an exception, a kill lets a half-written output be cleaned up.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:

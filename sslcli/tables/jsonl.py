@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from sslcli.arrays import Ints
 from sslcli.errors import SslError
+from sslcli.resources import require_memory
 from sslcli.tables.atomic import reporting_write_errors
 from sslcli.tables.cells import as_text, cells_of, decoded, field_of, is_number, typed_cells
 from sslcli.tables.delimited_writing import as_lines, joined
@@ -21,6 +22,7 @@ from sslcli.tables.mixed import MIXED, value_of
 from sslcli.tables.table import Dialect, Origin, Table
 
 _PIECE_LINES = 20_000
+_BYTES_PER_CELL = 12
 # Marks a column of fractions whose whole numbers have no point.
 _BARE = {b"sslcli.cells": b"bare"}
 
@@ -45,9 +47,9 @@ def read_jsonl(texts: Iterable[bytes], name: str, rows: int | None) -> Iterator[
                     exact.add(key)
                 if key not in with_integers and int in map(type, columns[key]):
                     with_integers.add(key)
-            check_width(len(kinds), name)
             if not rows:
                 kept.append((typed, lines))
+            _check_size(len(kinds), rows or sum(len(each) for _, each in kept), name)
         kinds |= {key: None for key in exact if "double" in str(kinds[key])}
         schema = pa.schema(
             pa.field(key, kind, metadata=_BARE)
@@ -69,8 +71,15 @@ def _pieces(text: IO[str], name: str, size: int) -> Iterator[tuple[dict[str, Any
     while lines := list(islice(filled, size)):
         objects = [_object(line, number, name) for number, line in lines]
         keys = dict.fromkeys(key for row in objects for key in row)
-        check_width(len(keys), name)
+        _check_size(len(keys), len(objects), name)
         yield {key: [row.get(key) for row in objects] for key in keys}, np.array([at for at, _ in lines])
+
+
+def _check_size(keys: int, rows: int, name: str) -> None:
+    """Every row gets a cell for every key, so a small file can make a vast table."""
+    check_width(keys, name)
+    work = f"Reading {name}, with {keys:,} different keys,"
+    require_memory(_BYTES_PER_CELL * keys * rows, work, "Keep fewer keys, or fewer rows.")
 
 
 def _object(line: str, number: int, name: str) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Source:
                 raise SslError(f"{source} is an address, and ssl reads only local files. Download it first.")
             hint = nearest_hint(self.name, map(str, self.path.parent.glob("*")))
             raise SslError(f"{self.name} does not exist.{hint or ' Check the path.'}")
-        self.stamp = self.path and stamp_of(self.path)
+        self.stamp = stamp_of(self.path) if self.path else None
 
     def peek(self, size: int) -> bytes:
         """The first bytes of a regular file. A pipe shows none, as it would lose them."""

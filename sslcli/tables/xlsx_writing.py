@@ -8,7 +8,6 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -104,8 +103,8 @@ def updated_workbook(path: Path, table: Table, batches: Iterable[pa.Table]) -> I
         for field, column in zip(data.schema, data.columns, strict=True)
     ]
     width = max(len(columns), *(cell.column for cell in sheet[1] if cell.value is not None))
-    cells_by_column = sheet.iter_cols(max_col=width, max_row=data.num_rows + 1)
-    for cells, values in zip_longest(cells_by_column, columns, fillvalue=[None] * (data.num_rows + 1)):
+    columns += [[None] * (data.num_rows + 1)] * (width - len(columns))
+    for cells, values in zip(sheet.iter_cols(max_col=width, max_row=data.num_rows + 1), columns, strict=True):
         for cell, value in zip(cells, values, strict=True):
             if cell.value != value and (spell(cell.value) or "") != (spell(value) or ""):
                 if isinstance(cell, MergedCell):

@@ -58,7 +58,8 @@ def with_all_classes(labels: Labels, file: ClassFile, case_sensitive: bool) -> t
     for row, name in enumerate(file.names):
         if (first := row_of.setdefault(class_key(name, case_sensitive), row)) != row:
             raise SslError(
-                f"{file.table.name}: {file.place(first)} and {file.place(row)} are one class. Keep one."
+                f"{file.table.name}: {file.place(first)} and {file.place(row)} are one class. "
+                "Keep one, and see that the first column holds the class names."
             )
     seen = [row_of.pop(class_key(name, case_sensitive), UNLABELED) for name in labels.names]
     if missing := [name for name, row in zip(labels.names, seen, strict=True) if row == UNLABELED]:

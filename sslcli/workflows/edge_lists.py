@@ -12,13 +12,16 @@ from sslcli.arrays import Floats, Ints
 from sslcli.errors import SslError, UsageError
 from sslcli.features.cells import plain, spellings
 from sslcli.features.numerals import Numerals, stored_numbers
+from sslcli.graphs.edges import EDGE_LIMIT
 from sslcli.graphs.links import link_matrix
+from sslcli.resources import require_memory
 from sslcli.tables.cells import as_mask, as_text
 from sslcli.tables.columns import fold, listing
 from sslcli.tables.keys import row_keys
 from sslcli.tables.table import Table
 
 _END_NAMES = (("source", "target"), ("from", "to"), ("src", "dst"))
+_BYTES_PER_LINK = 100
 _WEIGHT_RANGE = (1e-15, 1e15)  # sums and products of weights must stay within float32
 
 
@@ -39,6 +42,7 @@ def read_links(edges: Table, table: Table, id_column: str | None) -> Links:
         raise UsageError(
             f"--edges names rows by a key. Pass --id with the column of {table.name} that holds it."
         )
+    _check_size(edges)
     ids = _distinct_ids(table, id_column)
     edges = _with_first_row(edges, ids)
     source, target, weight = _columns(edges)
@@ -64,6 +68,13 @@ def edge_list(weights: csr_array, table: Table, id_column: str | None) -> Table:
         _distinct_ids(table, id_column)
         ends = [table.data[id_column].take(rows) for rows in ends]
     return Table(pa.table([*ends, pa.array(edges.data)], ["source", "target", "weight"]), "the edge list")
+
+
+def _check_size(edges: Table) -> None:
+    count, way_out = edges.data.num_rows, "Keep only each row's strongest links."
+    if count > EDGE_LIMIT:
+        raise SslError(f"{edges.name} has {count:,} links, and the limit is {EDGE_LIMIT:,}. {way_out}")
+    require_memory(_BYTES_PER_LINK * count, f"A graph of the {count:,} links in {edges.name}", way_out)
 
 
 def _trimmed(cells: pa.ChunkedArray) -> pa.Array:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import random
 import signal
 import subprocess
 import sys
@@ -11,8 +12,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from typer.testing import CliRunner
 
-from tests.cli.running import as_csv, ssl, tickets
+from sslcli.cli.main import make_app
+from sslcli.errors import SslError
+from sslcli.workflows import edge_lists
+from tests.cli.running import as_csv, rows_of, ssl, tickets
 from tests.conftest import heed_ctrl_c
 
 CLEAN = as_csv(tickets())
@@ -57,6 +62,7 @@ BAD = {
     "another encoding": (lambda: CLEAN.replace("North", "Nörth").encode("cp1252"), "line 2: not UTF-8"),
     "a column of our name": (lambda: CLEAN.replace("region", "label_source"), "--prefix"),
     "too many columns": (lambda: "a," * 100_000 + "label\n" + "1," * 100_000 + "a\n", "limit is 100,000"),
+    "too many classes": (lambda: "x,label\n" + "".join(f"{n % 7},c{n}\n" for n in range(2001)), "is 2,000"),
     "too long a cell": (lambda: f"x,label\n{'a' * 10_000_001},a\n", "line 2, column 'x'"),
     "too long a row": (lambda: f"x,label\n{'a' * 40_000_000},a\n", "the limit"),
 }
@@ -152,6 +158,65 @@ def test_a_small_file_that_unpacks_past_a_memory_cap(shell):
         pa.table({"x": pa.chunked_array([pa.nulls(1000, pa.binary(10_000))] * 300)}), "big.parquet"
     )
     assert "needs about" in shell("ulimit -v 2500000; ssl inspect big.parquet --threads 1", 1).stderr
+
+
+@linux_only
+def test_rows_with_keys_of_their_own_and_many_links_under_a_memory_cap(shell):
+    Path("keys.jsonl").write_text("".join(f'{{"k{row}":1}}\n' for row in range(20_000)))
+    ends = pa.chunked_array([pa.repeat(pa.scalar(1, pa.int8()), 10**6)] * 26)
+    pq.write_table(pa.table({"source": ends, "target": ends}), "links.parquet")
+    for command, message in [
+        ("inspect keys.jsonl", "20,000 different keys, needs about"),
+        ("build-graph t.csv --id ticket --edges links.parquet", "26,000,000 links in links.parquet needs"),
+    ]:
+        assert message in shell(f"ulimit -v 2500000; ssl {command} --threads 1", 1).stderr
+
+
+def test_more_links_than_the_limit(monkeypatch):
+    monkeypatch.setattr(edge_lists, "EDGE_LIMIT", 1)
+    arguments = ["build-graph", "t.csv", "--id", "ticket", "--edges", "-"]
+    assert "2 links, and the limit is 1" in ssl(*arguments, input="source,target\n1,2\n2,3\n", status=1)
+
+
+@pytest.mark.parametrize(
+    ("make", "use"),
+    [
+        ("build-graph t.csv -o file.parquet", "propagate t.csv --graph file.parquet"),
+        ("train t.csv --method supervised --save-model file.ssl", "predict t.csv --model file.ssl"),
+        ("select t.csv --budget 5 -o file.xlsx", "merge t.csv file.xlsx"),
+        (
+            "build-graph t.csv --id ticket --export-edges file.parquet",
+            "build-graph t.csv --id ticket --edges file.parquet",
+        ),
+    ],
+    ids=["graph", "model", "answers", "edges"],
+)
+def test_random_damage_is_named_or_harmless(make, use):
+    ssl(*make.split())
+    (path,), rng = Path().glob("file.*"), random.Random(0)
+    content, expected = path.read_bytes(), ssl(*use.split())
+    for at in rng.sample(range(100, len(content)), 4):
+        start, rest = content[:at], content[at + 40 :]
+        for damaged in (start, start + rest, start + bytes(40) + rest):
+            path.write_bytes(damaged)
+            result = CliRunner().invoke(make_app(use.split()[0]), use.split())
+            if result.stdout_bytes != expected:
+                assert isinstance(result.exception, SslError)
+                assert path.name in str(result.exception)
+
+
+def test_closed_streams_do_not_fail_a_command_that_writes_a_file(shell):
+    shell("ssl propagate t.csv -o out.csv >&- 2>&-")
+    assert Path("out.csv").read_bytes() == ssl("propagate", "t.csv")
+
+
+def test_merges_that_run_side_by_side_lose_no_answer_silently(shell):
+    for row in (20, 21):
+        Path(f"{row}.csv").write_text(f"ticket,label\n00{row},tech\n")
+    merge = "(ssl merge t.csv $n.csv --id ticket -o t.csv && echo $n) &"
+    succeeded = shell(f"for n in 20 21; do {merge} done; wait").stdout.split()
+    rows = rows_of(Path("t.csv").read_text())
+    assert sorted(succeeded) == [str(row) for row in (20, 21) if rows[row]["label"]] != []
 
 
 # The real program, made to wait between two pieces of its output.

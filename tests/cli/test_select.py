@@ -149,3 +149,9 @@ def test_ids_must_tell_rows_apart():
     Path("t.csv").write_text("id,x,label\na,1,\nb,2,\na,3,\n")
     with pytest.raises(SslError, match="line 2 and line 4 both have 'a'"):
         ssl("select t.csv --id id --budget 2 -o b.csv")
+
+
+def test_a_partly_filled_column_is_named_as_the_likely_label():
+    write_pool()
+    read_text_table("t.csv").rename(columns={"label": "topic"}).to_csv("t.csv", index=False)
+    assert "a partly filled column ('topic')" in ssl("select t.csv --budget 3 -o batch.csv")["text"]

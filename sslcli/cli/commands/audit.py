@@ -48,4 +48,5 @@ def describe(summary: Summary) -> Iterator[str]:
 
 
 def _about(rows: int) -> str:
-    return f"about {counted(round(rows, 2 - len(str(rows))), 'row')}" if rows else "nothing"
+    unit = 10 ** max(0, len(str(rows)) - 2)
+    return f"about {counted(rows // unit * unit, 'row')}" if rows else "nothing"

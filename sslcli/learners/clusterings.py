@@ -13,6 +13,7 @@ from sslcli.resources import parallel_map
 # Density and covariance estimates need few dimensions, and gain little from more rows.
 DENSITY_DIMS = 20
 DENSITY_ROWS = 6000
+LEAST_VARIETY = 0.7
 
 
 def kmeans(task: Task, *, clusters: int | None = None) -> Ints:
@@ -62,11 +63,22 @@ def hdbscan(task: Task, *, min_cluster_size: int | None = None) -> Ints:
     if min_cluster_size is not None:
         size = round(min_cluster_size * len(rows) / task.size)
     size = int(np.clip(size, 2, len(rows)))
-    found = HDBSCAN(min_cluster_size=size, min_samples=min(size, 5), copy=True).fit_predict(points[rows])
-    members = np.flatnonzero(found >= 0)
-    if not len(members):
-        return np.zeros(task.size, np.int64)
-    return found[members][assign(points, points[rows[members]])]
+    clusters = np.zeros(task.size, np.int64)
+    # The most lasting clusters may be too few to tell the classes apart. Then the smallest ones serve.
+    for selection in ("eom", "leaf"):
+        found = HDBSCAN(size, min(size, 5), cluster_selection_method=selection, copy=True).fit_predict(
+            points[rows]
+        )
+        if len(members := np.flatnonzero(found >= 0)):
+            clusters = found[members][assign(points, points[rows[members]])]
+        if _variety(np.bincount(clusters)) >= LEAST_VARIETY * _variety(task.given.shares):
+            break
+    return clusters
+
+
+def _variety(sizes: Floats | Ints) -> float:
+    """The number of groups, were they of equal size: one over the chance that two rows share one."""
+    return float(1 / np.square(sizes / sizes.sum()).sum())
 
 
 def spectral(task: Task, *, clusters: int | None = None) -> Ints:

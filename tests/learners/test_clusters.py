@@ -4,6 +4,7 @@ from scipy.stats import multivariate_normal
 
 from sslcli.given import Given
 from sslcli.learners import cluster_then_label, clusterings, self_training
+from tests.benchmarks.datasets import manifold
 from tests.support import accuracy, blobs, hide, moons, task_of
 
 
@@ -76,3 +77,11 @@ def test_the_likeliest_gaussian_matches_scipy():
     densities = [multivariate_normal(*each).pdf(points) for each in zip(means, covariances, strict=True)]
     found = clusterings.likeliest_gaussian(points, weights, means, np.linalg.inv(covariances))
     assert np.array_equal(found, (np.transpose(densities) * weights).argmax(axis=1))
+
+
+def test_hdbscan_looks_within_two_large_groups_for_more_classes():
+    points, truth = manifold(1500)
+    # A flag that has nothing to do with the class parts the rows more clearly than anything else.
+    flag = 3 * np.random.default_rng(0).integers(2, size=len(truth))
+    task = task_of(np.column_stack([points, flag]), codes := hide(truth, 10))
+    assert accuracy(cluster_then_label.learn(clusterings.hdbscan, task), truth, codes) > 0.5

@@ -34,15 +34,15 @@ def mixed(rows):
     ), truth
 
 
-def short_texts(rows, words=12, vocabulary=20_000):
-    """Words drawn by Zipf's law, a third of them from the class's own order of the vocabulary."""
+def short_texts(rows, words=12, vocabulary=20_000, own_share=1 / 3):
+    """Words drawn by Zipf's law, some of them from the class's own order of the vocabulary."""
     rng = np.random.default_rng(2)
     letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
     spelled = np.array(["".join(rng.choice(letters, rng.integers(3, 9))) for _ in range(vocabulary)], object)
     chances, truth = 1 / np.arange(2, vocabulary + 2), rng.integers(CLASSES, size=rows)
     ranks = rng.choice(vocabulary, (rows, words), p=chances / chances.sum())
     orders = np.array([rng.permutation(vocabulary) for _ in range(CLASSES)])
-    chosen = np.where(rng.random(ranks.shape) < 1 / 3, orders[truth[:, None], ranks], ranks)
+    chosen = np.where(rng.random(ranks.shape) < own_share, orders[truth[:, None], ranks], ranks)
     return pd.DataFrame({"text": map(" ".join, spelled[chosen])}), truth
 
 
@@ -55,3 +55,33 @@ def embeddings(rows, width=384):
     vectors[:, : points.shape[1]] += points
     vectors = vectors @ np.linalg.qr(rng.standard_normal((width, width)))[0].astype(np.float32)
     return pd.DataFrame(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).add_prefix("e"), truth
+
+
+def wide(rows, columns=1000):
+    """Measurements in unlike units, of which one in ten says anything about the class."""
+    (points, truth), rng = manifold(rows, seed=4, columns=columns // 10), np.random.default_rng(4)
+    values = np.hstack([points, rng.standard_normal((rows, columns - points.shape[1]), np.float32)])
+    values = values[:, rng.permutation(columns)] * 10 ** rng.uniform(0, 3, columns)
+    return pd.DataFrame(values.round(2)).add_prefix("x"), truth
+
+
+def categories(rows):
+    """The manifold's columns, each cut into 2 to 200 levels whose names tell nothing of their order."""
+    (points, truth), rng = manifold(rows, seed=5), np.random.default_rng(5)
+    table = {}
+    for at, levels in enumerate(np.geomspace(2, 200, points.shape[1]).astype(int)):
+        names = np.char.add("v", rng.permutation(levels).astype(str))
+        table[f"kind{at}"] = names[pd.qcut(points[:, at], levels, labels=False)]
+    return pd.DataFrame(table), truth
+
+
+def long_texts(rows):
+    return short_texts(rows, words=250, own_share=0.03)
+
+
+def duplicates(rows):
+    """Mixed rows drawn by Zipf's law, so that most are copies and one row fills a tenth of the table."""
+    table, truth = mixed(rows)
+    chances = 1 / np.arange(1, rows // 10 + 1)
+    drawn = np.random.default_rng(6).choice(len(chances), rows, p=chances / chances.sum())
+    return table.drop(columns="id").iloc[drawn].reset_index(drop=True), truth[drawn]

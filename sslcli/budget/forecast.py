@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats
 from sslcli.budget.certificates import certified_cutoff
 
 PRECISIONS = (0.95, 0.9, 0.8)
 _FLOORS = (0.5, 0.7, 0.8, 0.9, 0.95)  # for --min-confidence
 _WORTH_A_RERUN = 1.2
-_MOST_ROWS = 200_000  # beyond this, the share kept no longer depends on the table's size
+_SIMULATED_AUDITS = 60
+# Of audits, that keep as much as is forecast. The floor that is best for half leaves many with nothing.
+_LUCKY_SHARE = 0.75
+_ROWS_PER_SAMPLED = 30  # beyond this, the share kept hardly depends on the table's size
 
 
 @dataclass(frozen=True)
@@ -28,28 +31,26 @@ def forecasts(confidence: Floats, size: int) -> list[Forecast]:
     ranked = np.sort(confidence)[::-1]
     found = []
     for precision in PRECISIONS:
-        kept = _typically_kept(ranked, size, precision)
+        kept = _likely_kept(ranked, size, precision)
         forecast, to_beat = Forecast(precision, kept), _WORTH_A_RERUN * kept
         for floor in _FLOORS:
             above = ranked[ranked >= floor]
-            if len(above) > to_beat and (more := _typically_kept(above, size, precision)) > to_beat:
+            if len(above) > to_beat and (more := _likely_kept(above, size, precision)) > to_beat:
                 forecast, to_beat = Forecast(precision, kept, floor, more), more
         found.append(forecast)
     return found
 
 
-def _typically_kept(ranked: Floats, size: int, precision: float) -> int:
-    """By an evenly spread sample that meets each wrong row just when it is due."""
+def _likely_kept(ranked: Floats, size: int, precision: float) -> int:
     if size >= len(ranked):
         return round(ranked.sum())
-    rows = min(len(ranked), _MOST_ROWS)
-    confidence = ranked[_spread(rows, len(ranked))]
-    sampled = np.zeros(rows, bool)
-    sampled[_spread(size, rows)] = True
-    failed = np.diff(np.round(np.cumsum((1 - confidence) * sampled)), prepend=0) > 0
-    cutoff = certified_cutoff(confidence, sampled, failed, precision)
-    return 0 if cutoff is None else int(np.count_nonzero(ranked >= cutoff))
-
-
-def _spread(count: int, among: int) -> Ints:
-    return (2 * np.arange(count) + 1) * among // (2 * count)
+    rows = min(len(ranked), _ROWS_PER_SAMPLED * size)
+    confidence = ranked[np.arange(rows) * len(ranked) // rows]
+    rng, cutoffs = np.random.default_rng(0), []
+    for _ in range(_SIMULATED_AUDITS):
+        drawn = rng.choice(rows, size, replace=False)
+        sampled, failed = np.zeros((2, rows), bool)
+        sampled[drawn], failed[drawn] = True, rng.random(size) > confidence[drawn]
+        cutoff = certified_cutoff(confidence, sampled, failed, precision)
+        cutoffs.append(np.inf if cutoff is None else cutoff)
+    return int(np.count_nonzero(ranked >= sorted(cutoffs)[int(_LUCKY_SHARE * len(cutoffs))]))

@@ -99,20 +99,21 @@ def test_no_size_is_advised_for_rows_that_are_often_wrong():
     assert audit_size_needed(np.linspace(1, 0.5, 5000), rows % 25 == 0, rows % 3 == 0, 0.95) is None
 
 
-def test_a_forecast_is_near_the_median_of_simulated_audits():
-    rng = np.random.default_rng(0)
+def test_about_three_in_four_audits_reach_the_forecast():
+    rng = np.random.default_rng(1)
     confidence = 1 - 0.6 * rng.random(10_000) ** 2
 
-    def simulated(confidence, precision):
-        kept = []
-        for _ in range(60):
+    def share_reaching(kept, confidence, precision):
+        reached = []
+        for _ in range(200):
             wrong, sampled = rng.random(len(confidence)) > confidence, rng.permutation(len(confidence)) < 200
             cutoff = certified_cutoff(confidence, sampled, sampled & wrong, precision)
-            kept.append(0 if cutoff is None else np.sum(confidence >= cutoff))
-        return pytest.approx(np.median(kept), rel=0.2)
+            reached.append(cutoff is not None and np.sum(confidence >= cutoff) >= kept)
+        return np.mean(reached)
 
-    strict, *others = forecasts(confidence, 200)
-    for each in (strict, *others):
-        assert each.kept == simulated(confidence, each.precision)
+    strict, _, loose = forecasts(confidence, 200)
+    assert strict.kept == 0
+    assert share_reaching(1, confidence, 0.95) < 0.75
+    assert 0.6 < share_reaching(loose.kept, confidence, 0.8) < 0.9
     above = confidence[confidence >= strict.min_confidence]
-    assert strict.kept < strict.kept_with_min_confidence == simulated(above, 0.95)
+    assert 0.6 < share_reaching(strict.kept_with_min_confidence, above, 0.95) < 0.9

@@ -19,7 +19,8 @@ def audited(rows=1500, wrong_from=1000, budget=200, options=""):
 
 def test_the_kept_pseudo_labels_meet_the_precision(shell):
     truth = write_labeled("labeled.csv", 1500, 1000)
-    assert "at --precision 0.8, about" in shell("ssl audit --budget 200 < labeled.csv > audit.csv").stderr
+    done = shell("ssl audit --budget 200 < labeled.csv > audit.csv")
+    assert "at --precision 0.95, nothing" in done.stderr
     assert list(read_text_table("audit.csv").columns) == ["ssl_key", "id", "label"]
     assert (read_text_table("audit.csv")["label"] == "").all()
     assert answer("audit.csv", truth)["id"].min() >= "0004"

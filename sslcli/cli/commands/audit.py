@@ -32,7 +32,7 @@ def describe(summary: Summary) -> Iterator[str]:
     yield f"audit: drew {summary['sampled']:,} of {counted(summary['pseudo_labeled'], 'pseudo-labeled row')}."
     if summary["asked"] < summary["sampled"]:
         yield f"Identical rows are listed once, which leaves {summary['asked']:,}."
-    yield "If the confidence is right, this audit will typically certify:"
+    yield "If the confidence is right, three in four such audits certify at least:"
     for each in summary["forecast"]:
         line = f"  at --precision {each['precision']:g}, {_about(each['kept'])}"
         if floor := each["min_confidence"]:

@@ -10,8 +10,9 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslcli.arrays import Floats
+from sslcli.arrays import Floats, chunks
 from sslcli.confidence.softmax import softmax
+from sslcli.neighbors.distances import CACHED_VALUES
 
 
 class Mixture(Protocol):
@@ -32,13 +33,19 @@ class Family(Protocol):
 def expectation_maximization(family: Family, labels: Floats, start: Floats, steps: int) -> Mixture:
     """`labels` are weighted one-hot rows, and `start` the unlabeled points' first probabilities."""
     shares = np.vstack([labels, start], dtype=family.points.dtype)
-    unlabeled, beliefs = family.points[len(labels) :], shares[len(labels) :]
-    mixture = family.maximize(shares)
+    beliefs, mixture = shares[len(labels) :], family.maximize(shares)
+    parts = [
+        (family.points[len(labels) + rows.start : len(labels) + rows.stop], beliefs[rows])
+        for rows in chunks(len(beliefs), CACHED_VALUES // shares.shape[1])
+    ]
     for _ in range(steps - 1):
-        revised = softmax(mixture.scores(unlabeled))
-        if np.abs(revised - beliefs).sum() <= 1e-3 * len(beliefs):
+        change = 0.0
+        for points, held in parts:
+            revised = softmax(mixture.scores(points))
+            change += np.abs(revised - held).sum()
+            held[:] = revised
+        if change <= 1e-3 * len(beliefs):
             break
-        beliefs[:] = revised
         mixture = family.maximize(shares)
     return mixture
 

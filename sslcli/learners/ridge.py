@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from sslcli.arrays import Floats, Ints, Rows, chunks
 from sslcli.confidence.expert import Expert, Scorer
 from sslcli.features.bins import indicators
-from sslcli.given import one_hot
+from sslcli.given import Given, one_hot
 from sslcli.learners.task import Task
 from sslcli.neighbors.distances import lift_points, lift_queries
 
@@ -25,7 +25,8 @@ Kernel: TypeAlias = Callable[[Ints], Callable[[Rows], Floats]]
 MOST_ANCHORS = 2000
 LANDMARKS = 1000
 MOST_LABELS = 30_000
-LEAST_FLOAT32_ENERGY = 5e-5  # as a share of the largest
+LEADING_DIRECTIONS = 32
+JITTER = 1e-4  # as a share of about the largest eigenvalue
 
 
 def laplace_kernel(points: Floats) -> Kernel:
@@ -107,36 +108,53 @@ def inverse_with_intercept(gram: Floats, ridge: float) -> Floats:
 
 
 def _on_landmarks(name: str, task: Task, kernel: Kernel, ridge: float, trust: float) -> Expert:
-    """Ridge on the Nystroem features of some labeled rows."""
+    """The same regression, with duals for only some of the labeled rows (Nystroem's method)."""
     given = task.given
     shuffled = np.random.default_rng(task.seed).permutation(given.rows)
     landmarks = np.sort(shuffled[: max(LANDMARKS, min(MOST_ANCHORS, 4 * given.class_count))])
     rows, similarity = np.union1d(shuffled[:MOST_LABELS], task.folds.rows), kernel(landmarks)
-    gram = similarity(landmarks).astype(np.float64)
-    energies, vectors = np.linalg.eigh((gram + gram.T) / 2)
-    kept = energies > 1e-6 * max(energies[-1], 1e-30)
-    whiten = vectors[:, kept] / np.sqrt(energies[kept])
-    mean = similarity(shuffled[:LANDMARKS]).mean(axis=0)
-    # The sums are whitened afterwards, which saves a product for each label but magnifies their rounding.
-    precision = np.float32 if energies[kept][0] > LEAST_FLOAT32_ENERGY * energies[-1] else np.float64
-    products, by_class = np.zeros_like(gram), np.zeros((given.class_count, len(gram)))
-    for part in chunks(len(rows), 2048):
-        centered = np.subtract(similarity(rows[part]), mean, dtype=precision)
-        products += centered.T @ centered
-        by_class += indicators(given.codes[None, rows[part]], np.array([given.class_count])).T @ centered
-    by_class = by_class @ whiten
-    sums = by_class.sum(axis=0, keepdims=True)
-    penalized = whiten.T @ products @ whiten + ridge * _variance(gram) * np.eye(kept.sum())
-    system = np.block([[penalized, sums.T], [sums, len(rows)]])
-    targets = np.vstack([by_class.T, np.bincount(given.codes[rows], minlength=given.class_count)])
+    gram, mean = similarity(landmarks), similarity(shuffled[:LANDMARKS]).mean(axis=0)
+    system, targets = _normal_equations(lambda part: similarity(part) - mean, rows, given, gram - mean)
+    penalty = (gram.astype(np.float64) + gram.T) / 2
+    # Copies among the landmarks would make the system singular.
+    penalty[np.diag_indices_from(penalty)] += JITTER * (np.abs(gram).sum(axis=1).max() or 1)
+    system[:-1, :-1] += ridge * _variance(gram) * penalty
     inverse = np.linalg.inv(system)
-    weights, inputs = inverse @ targets, (similarity(task.folds.rows) - mean) @ whiten.astype(precision)
-    inputs = np.column_stack([inputs, np.ones(len(inputs), precision)])
-    leverage = np.minimum(np.vecdot(inputs @ inverse.astype(precision), inputs), 0.999)[:, None]
+    weights = inverse @ targets
+    inputs = np.column_stack([similarity(task.folds.rows) - mean, np.ones(len(task.folds.rows))])
+    leverage = np.minimum(np.vecdot(inputs @ inverse, inputs), 0.999)[:, None]
     labels = one_hot(given.codes[task.folds.rows], given.class_count)
     held_out = (inputs @ weights - leverage * labels) / (1 - leverage)
-    typical, duals = similarity(task.typical_rows).mean(axis=0), whiten @ weights[:-1]
+    typical, duals = similarity(task.typical_rows).mean(axis=0), weights[:-1]
     return _expert(name, similarity, typical, duals, held_out - weights[-1] - (typical - mean) @ duals, trust)
+
+
+def _normal_equations(
+    inputs_of: Callable[[Ints], Floats], rows: Ints, given: Given, sample: Floats
+) -> tuple[Floats, Floats]:
+    """X'X and X'Y for the inputs of `rows` and a column of ones.
+
+    A few directions hold nearly all of a kernel's variance. Summed apart from them, the rest fits float32.
+    """
+    leading = np.linalg.qr(sample.T @ (sample @ sample[:: -(-len(sample) // LEADING_DIRECTIONS)].T))[0]
+    width = len(leading) + leading.shape[1]
+    products, by_class = np.zeros((width, width)), np.zeros((given.class_count, width))
+    for part in chunks(len(rows), 2048):
+        inputs = inputs_of(rows[part])
+        along = inputs @ leading
+        inputs = np.hstack([inputs - along @ leading.T, along])
+        products += inputs.T @ inputs
+        by_class += indicators(given.codes[None, rows[part]], np.array([given.class_count])).T @ inputs
+
+    def rejoined(split: Floats) -> Floats:
+        return split[: len(leading)] + leading @ split[len(leading) :]
+
+    targets = rejoined(by_class.T)
+    sums = targets.sum(axis=1, keepdims=True)
+    return (
+        np.block([[rejoined(rejoined(products).T), sums], [sums.T, len(rows)]]),
+        np.vstack([targets, np.bincount(given.codes[rows], minlength=given.class_count)]),
+    )
 
 
 def _variance(gram: Floats) -> float:

@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from sslcli.given import one_hot
+from sslcli.given import Given, one_hot
 from sslcli.learners import green, ridge
 from sslcli.learners.relevance import RIDGE, column_relevance, mean_squared_gradient
 from tests.support import blobs, hide, task_of
@@ -54,9 +54,7 @@ def test_sparse_linear_kernel(task):
     assert_is_ridge(expert, task, terms @ terms.T, 0.3, 1e-3)
 
 
-@pytest.mark.parametrize("least_float32", [0, 1])
-def test_landmarks_give_the_same_fit_when_every_label_is_one(task, monkeypatch, least_float32):
-    monkeypatch.setattr(ridge, "LEAST_FLOAT32_ENERGY", least_float32)
+def test_landmarks_give_the_same_fit_when_every_label_is_one(task, monkeypatch):
     kernel = ridge.laplace_kernel(task.features.dense)
     exact = ridge.ridge_expert("", task, kernel, 0.05)
     monkeypatch.setattr(ridge, "MOST_ANCHORS", 5)
@@ -112,3 +110,18 @@ def test_relevance_finds_the_columns_that_decide_the_class():
     points = np.random.default_rng(0).standard_normal((300, 12)).astype(np.float32)
     scales = column_relevance(points, one_hot((points[:, 2] * points[:, 7] > 0).astype(int), 2))
     assert min(scales[[2, 7]]) > 3 * np.delete(scales, [2, 7]).max()
+
+
+@pytest.mark.parametrize("columns", [1, 8])
+def test_landmark_sums_keep_the_faint_directions_of_a_kernel(columns):
+    points = np.random.default_rng(0).standard_normal((3000, columns)) / columns**0.5
+    inputs = np.exp(-cdist(points, points[:200]) / 2).astype(np.float32)
+    inputs -= inputs.mean(axis=0)
+    given = Given(np.arange(3000) % 3, 3)
+    system, targets = ridge._normal_equations(inputs.__getitem__, given.rows, given, inputs[:200])
+    precise = np.column_stack([inputs, np.ones(3000)])
+    assert targets == pytest.approx(precise.T @ given.one_hot(), abs=1e-3)
+    faint = np.linalg.eigh(precise.T @ precise)[1][:, :100]
+    plain, exact = precise.astype(np.float32), precise.T @ precise
+    ours, plainly = (np.abs(faint.T @ (sums - exact) @ faint).max() for sums in (system, plain.T @ plain))
+    assert ours < plainly / 10

@@ -35,7 +35,7 @@ def gap_markers(values: Floats | Ints, low: float, high: float) -> tuple[float, 
     return tuple(
         float(end)
         for end, rest, nines in zip(ends, rests, is_nines, strict=True)
-        if len(rest) > 1 and _is_marker(float(end), rest, nines, np.count_nonzero(values == end))
+        if len(rest) > 1 and _is_marker(float(end), rest, nines, int((values == end).sum()))
     )
 
 

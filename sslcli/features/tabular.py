@@ -160,7 +160,7 @@ def fit_tabular(
         tuple(fit_levels(use.name, values[use.name]) for use in uses if use.kind == "category"),
         {},
         date_ends=tuple(
-            (at, *(float(end(values[use.name]) - use.offset) for end in (np.nanmin, np.nanmax)))
+            (at, *_ends(values[use.name] - use.offset))
             for at, use in enumerate(scalars)
             if use.kind == "date"
         ),
@@ -181,6 +181,10 @@ def fit_tabular(
     reduction = fit_reduction(sample, 256 if "vector" in kinds else MAX_UNREDUCED, seed)
     enough = np.searchsorted(np.cumsum(reduction.variances), KEPT_VARIANCE * sum(kinds.values())) + 1
     return replace(block, kinds=kinds, reduction=reduction.denoised().truncated(max(MIN_DIMS, int(enough))))
+
+
+def _ends(seconds: Floats) -> tuple[float, float]:
+    return float(np.fmin.reduce(seconds)), float(np.fmax.reduce(seconds))
 
 
 def _cycles(column: str, seconds: Floats, rows: Ints) -> list[Cycle]:

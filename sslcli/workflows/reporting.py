@@ -108,7 +108,7 @@ def _points(workspace: Workspace, uses: list[ColumnUse], rows: Ints) -> Floats |
         return smoothest_vectors(Laplacian(graph.weights), LINK_VECTORS, workspace.seed)[rows]
     if not uses:
         return None
-    if "encoded" in vars(workspace) or EMBEDDING_COLUMN in workspace.table.data.column_names:
+    if EMBEDDING_COLUMN in workspace.table.data.column_names:
         return workspace.features.dense[rows]
     # Encoding the sample alone keeps a large table quick.
     sample = replace(workspace.table, data=workspace.table.data.take(rows))

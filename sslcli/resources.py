@@ -30,7 +30,7 @@ def thread_count() -> int:
 def limited_threads(count: int) -> Iterator[None]:
     _thread_limits.append(count)
     try:
-        with threadpool_limits(count):
+        with threadpool_limits({"openmp": count, "blas": 1}):
             yield
     finally:
         _thread_limits.pop()

@@ -40,7 +40,7 @@ def label_whole(
 ) -> None:
     from sslcli.workflows.labeling import label_table
 
-    workspace, destination = open_for_labeling(source, destination, options, run, graph)
+    workspace, destination = open_for_labeling(source, destination, options, graph)
     result = label_table(workspace, choice.method, choice.settings, options)
     destination.write(result.table)
     run.conclude(result.summary)
@@ -50,13 +50,12 @@ def open_for_labeling(
     source: Source,
     destination: Destination,
     options: LabelingOptions,
-    run: Run,
     graph: str | None = None,
     *,
     needs_label: bool = True,
 ) -> tuple["Workspace", Destination]:
     """Refuses now whatever could not be written after the work."""
-    check_model_file(options, source, destination, run)
+    check_model_file(options)
     if options.keep_columns:
         destination = destination.as_parquet("--keep-columns keeps the graph and the embedding")
     workspace = source.open(needs_label=needs_label, graph=graph)
@@ -64,8 +63,8 @@ def open_for_labeling(
     return workspace, destination
 
 
-def check_model_file(options: LabelingOptions, source: Source, destination: Destination, run: Run) -> None:
+def check_model_file(options: LabelingOptions) -> None:
     if options.save_model is not None:
         from sslcli.models.model import check_model_path
 
-        check_model_path(Path(options.save_model), Path(source.table or "-"), destination.output, run.summary)
+        check_model_path(Path(options.save_model))

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from sslcli.cli.files import guarding_files
 from sslcli.cli.startup import start_quickly
 from sslcli.errors import SslError, UsageError
 
@@ -56,7 +57,8 @@ def make_app(wanted: str | None = None) -> typer.Typer:
     groups = {name: group for group, names in COMMANDS.items() for name in names}
     for name in [wanted] if wanted in groups else groups:
         stem = name.replace("-", "_")
-        app.command(name, rich_help_panel=groups[name])(resolve_name(f"sslcli.cli.commands.{stem}:{stem}"))
+        command = guarding_files(resolve_name(f"sslcli.cli.commands.{stem}:{stem}"))
+        app.command(name, rich_help_panel=groups[name])(command)
     return app
 
 

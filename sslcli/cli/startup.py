@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
@@ -23,6 +24,9 @@ class _Finder:
 
 
 def start_quickly() -> None:
+    # Large work is spread over the cores by our own threads. Those of BLAS spin while they wait for each
+    # other, which doubles a command's time under `make -j`.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.meta_path.insert(0, _Finder())
     # Imports make many objects and no garbage; nor is any worth finding on the way out.
     gc.set_threshold(200_000)

@@ -172,8 +172,8 @@ def _as_json(value: dict[str, Any]) -> str:
 
 
 def _limit_threads(count: int, stack: ExitStack) -> None:
-    # Libraries that load later read these.
-    os.environ.update(OMP_NUM_THREADS=str(count), OPENBLAS_NUM_THREADS=str(count))
+    # Libraries that load later read this.
+    os.environ["OMP_NUM_THREADS"] = str(count)
     import pyarrow as pa
 
     from sslcli.resources import limited_threads

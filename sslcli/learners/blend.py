@@ -152,7 +152,9 @@ def _explained(task: Task, experts: Sequence[Expert], inference: Inference) -> I
     gain = (won - lost) / len(truth)
     # McNemar's test: only the labels on which the two differ are evidence.
     doubt = "" if abs(won - lost) > 2 * np.sqrt(won + lost) else ", too few to be sure of on these labels"
-    effect = f"{'added' if gain >= 0 else 'cost'} {100 * abs(gain):.0f} points{doubt}"
+    points = round(100 * abs(gain))
+    effect = f"{'added' if gain > 0 else 'cost'} {points} point{'s' * (points > 1)}{doubt}"
+    effect = effect if points else "changed nothing"
     return inference.adding(
         f"The labeled rows alone score {was_right.mean():.0%}: the unlabeled rows {effect}.",
         labeled_only=round(float(was_right.mean()), 4),

@@ -28,6 +28,8 @@ def with_far_groups(task: Task, inference: Inference) -> Inference:
     inference.probabilities[rows] += DOUBT * (task.given.shares - inference.probabilities[rows])
     found = [{"rows": len(group), "examples": (group[:EXAMPLES] + 1).tolist()} for group in groups]
     named = [f"{len(group):,} like row {group[0] + 1}" for group in groups[:MOST_REPORTED]]
+    if len(groups) == 1:
+        named = [f"such as row {rows[0] + 1}"]
     more = f" and {len(groups) - MOST_REPORTED:,} smaller groups" if len(groups) > MOST_REPORTED else ""
     return inference.adding(
         f"Far from every label, and perhaps of a class nobody has named: {len(rows):,} rows "

@@ -15,8 +15,9 @@ from sslcli.models.tally import SOURCES, Tally
 from sslcli.models.words import wordless
 from sslcli.options import ColumnOptions, LabelingOptions
 from sslcli.tables.added import PseudoLabels, with_pseudo_labels
-from sslcli.tables.cells import MIXED, decoded, is_number, is_text
+from sslcli.tables.cells import decoded, is_number, is_text
 from sslcli.tables.labels import Labels, class_key, distinct_cells, may_be_marker
+from sslcli.tables.mixed import MIXED
 from sslcli.tables.recipe import Recipe
 from sslcli.tables.table import Table
 

@@ -10,17 +10,8 @@ from sslcli.errors import SslError
 from sslcli.tables.cells import is_number, is_text, whole
 from sslcli.tables.labels import Labels, distinct_cells
 from sslcli.tables.mixed import MIXED
-from sslcli.tables.stems import check_stem, our_columns, our_stems, stem_columns, stem_for
+from sslcli.tables.stems import check_stem, our_stems, stem_columns
 from sslcli.tables.table import Table
-
-__all__ = [
-    "PseudoLabels",
-    "check_stem",
-    "our_columns",
-    "read_pseudo_labels",
-    "stem_for",
-    "with_pseudo_labels",
-]
 
 _PROBABILITY_UNITS = 1_000_000
 

@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sslcli.arrays import Mask
-from sslcli.tables.mixed import MIXED as MIXED
-from sslcli.tables.mixed import held
+from sslcli.tables.mixed import MIXED, held
 
 _DECIMAL_SAMPLE_CELLS = 20_000
 _NUMBER_AROUND = r"^\s*[-+]?[$€£]?\s?(?:{})(?:[eE][-+]?\d+)?[\s\x{{a0}}]?[%$€£]?\s*$"

@@ -56,7 +56,8 @@ def to_dataframe(table: Table) -> pd.DataFrame:
         names.append(
             frame.columns[positions[name]] if name in positions else table.dialect.headers.get(name) or name
         )
-    result = pd.concat(columns, axis=1, ignore_index=True)
+    # The copy joins the columns into a few blocks; pandas warns of a frame in many.
+    result = pd.concat(columns, axis=1, ignore_index=True).copy()
     result.columns = pd.Index(names, tupleize_cols=False)
     # Most columns change when rows are picked or reordered, and then the index no longer applies.
     if 2 * unchanged >= len(positions.keys() & set(table.data.column_names)) > 0:

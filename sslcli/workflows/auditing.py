@@ -15,11 +15,11 @@ from sslcli.budget.forecast import forecasts
 from sslcli.budget.sampling import MAX_AUDIT_ROWS, Population
 from sslcli.errors import SslError, UsageError
 from sslcli.options import ColumnOptions
-from sslcli.tables.added import read_pseudo_labels, stem_for
+from sslcli.tables.added import read_pseudo_labels
 from sslcli.tables.cells import as_text
 from sslcli.tables.labels import class_key, read_labels
 from sslcli.tables.recipe import Stage
-from sslcli.tables.stems import our_stems
+from sslcli.tables.stems import our_stems, stem_for
 from sslcli.tables.table import Table
 from sslcli.workflows.answering import Desk, Found
 from sslcli.workflows.merging import by_row

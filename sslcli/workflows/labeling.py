@@ -18,9 +18,9 @@ from sslcli.learners.task import Task
 from sslcli.options import LabelingOptions
 from sslcli.registry import Method
 from sslcli.resources import require_memory
-from sslcli.tables.added import PseudoLabels, check_stem, stem_for, with_pseudo_labels
+from sslcli.tables.added import PseudoLabels, with_pseudo_labels
 from sslcli.tables.labels import distinct_cells, parse_class_shares, require_classes
-from sslcli.tables.stems import our_stems
+from sslcli.tables.stems import check_stem, our_stems, stem_for
 from sslcli.tables.table import STREAM_INSTEAD, Table
 from sslcli.workflows.chaining import earlier_stage
 from sslcli.workflows.graph_tasks import GraphSource

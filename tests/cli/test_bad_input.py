@@ -251,3 +251,30 @@ def test_a_signal_in_mid_write(sent, status):
     assert len(list(Path().glob(".*"))) == (sent == "SIGKILL")
     ssl("propagate", "t.csv", "-o", "out.csv")
     assert not list(Path().glob(".*"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "zero-shot t.csv --classes other.csv -o other.csv",
+        "embed t.csv --source other.csv -o link.parquet",
+        "cluster t.csv --method self-taught --source other.csv -o other.csv",
+        "build-graph t.csv --id ticket --edges other.csv -o link.parquet",
+        "label t.csv --graph other.csv -o other.csv",
+        "label other.json --summary other.json",
+        "merge t.csv other.json --summary other.json",
+        "label t.csv --save-model other.json --summary other.json",
+    ],
+)
+def test_no_output_replaces_another_of_the_runs_files(line):
+    for name in ("other.csv", "other.json"):
+        Path(name).write_text(CLEAN)
+    Path("link.parquet").symlink_to("other.csv")
+    assert "needs a file of its own" in ssl(*line.split(), status=2)
+    assert Path("other.csv").read_text() == Path("other.json").read_text() == CLEAN
+
+
+def test_a_table_labeled_from_a_sample_can_be_written_in_place():
+    ssl("label", "t.csv", "--sample", "20", "-o", "t.csv")
+    lines = zip(Path("t.csv").read_text().splitlines(), CLEAN.splitlines(), strict=True)
+    assert all(new.startswith(f"{old},") for new, old in lines)

@@ -193,7 +193,7 @@ def test_the_picture_puts_each_weight_at_its_pixel(as_list):
         (("--dim", "0"), 2, "--dim must be"),
         (("--model", "tiny"), 2, "not an option of pca"),
         (("-m", "sentence", "--source", "other.csv"), 2, "takes no --source"),
-        (("--picture", "t.csv"), 2, "PNG"),
+        (("--picture", "u.csv"), 2, "PNG"),
         (("--picture", "u.png"), 1, "needs an image"),
         (("--source", "gone.csv"), 1, "gone.csv"),
     ],

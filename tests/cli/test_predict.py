@@ -56,7 +56,7 @@ def test_sample_learns_from_a_part_and_labels_the_whole(shell, tmp_path):
     ("line", "status", "message"),
     [
         ("label --save-model table.csv", 2, "name of a model file"),
-        ("propagate table.csv --save-model out -o out", 2, "name of a model file"),
+        ("propagate table.csv --save-model out -o out", 2, "a file of its own"),
         ("predict table.csv --model model.ssl -o model.ssl --format csv", 2, "is the model"),
         ("predict table.csv --model table.csv", 1, "not a model"),
         ("predict --model model.ssl -o table.csv", 1, "which the model uses"),

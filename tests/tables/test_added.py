@@ -10,12 +10,13 @@ import pytest
 
 from sslcli.errors import SslError
 from sslcli.options import ColumnOptions
-from sslcli.tables.added import PseudoLabels, our_columns, read_pseudo_labels, with_pseudo_labels
+from sslcli.tables.added import PseudoLabels, read_pseudo_labels, with_pseudo_labels
 from sslcli.tables.frames import from_dataframe, to_dataframe
 from sslcli.tables.keys import row_keys
 from sslcli.tables.labels import read_labels
 from sslcli.tables.reading import read_table
 from sslcli.tables.recipe import Recipe, Stage
+from sslcli.tables.stems import our_columns
 from sslcli.tables.table import Table
 from sslcli.tables.writing import write_table
 

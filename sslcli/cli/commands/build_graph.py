@@ -52,8 +52,8 @@ def build_graph(
         from sslcli.workflows import graphing
 
         destination = destination.as_parquet("A graph has list columns and metadata")
-        if export_edges:
-            _require_own_file(export_edges, source.table, edges, destination.output, run.summary)
+        if export_edges == Path("-"):
+            raise UsageError("--export-edges needs a file of its own: standard output takes the graph.")
         workspace = source.open(needs_label=False)
         destination.check(workspace.table)
         if export_edges:
@@ -70,11 +70,6 @@ def build_graph(
             write_table(graphing.exported_edges(result.table, workspace.id_column), export_edges)
         destination.write(result.table)
         run.conclude(result.summary)
-
-
-def _require_own_file(export: Path, *others: str | Path | None) -> None:
-    if export == Path("-") or any(other and Path(other).resolve() == export.resolve() for other in others):
-        raise UsageError(f"--export-edges needs a file of its own, and {export} is already in use.")
 
 
 def _read_edges(source: Source, name: str) -> "Table":

@@ -33,7 +33,7 @@ def cluster(
         check_source(choice.method, source is not None)
         other = target.read_other(source, replace(target.reading, delimiter=None)) if source else None
         workspace, destination = open_for_labeling(
-            target, destination, options, run, graph, needs_label=not source
+            target, destination, options, graph, needs_label=not source
         )
         result = cluster_table(workspace, choice.method, choice.settings, options, other)
         destination.write(result.table)

@@ -47,14 +47,15 @@ def label(
             raise UsageError(
                 "--sample reads the table twice, so it cannot be a pipe. Name a file or a folder."
             )
+        from sslcli.tables.atomic import check_writable
         from sslcli.workflows.sampled_labeling import learn_from_sample, sampled_workspace
 
-        check_model_file(options, source, destination, run)
+        check_model_file(options)
         with streaming(source, destination, scheduler, options) as stream:
             workspace = sampled_workspace(
                 lambda: source.batches(SAMPLING_BATCH_ROWS), source.columns, source.seed, sample
             )
-            if scheduler is None:
-                destination.check(workspace.table)
+            if scheduler is None and destination.output:
+                check_writable(destination.output)
             learned = learn_from_sample(workspace, choice.method, choice.settings, options)
             run.conclude(learned.summary_with(stream(learned.model)))

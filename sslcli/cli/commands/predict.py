@@ -10,7 +10,6 @@ from sslcli.cli.predicting import Scheduler, streaming
 from sslcli.cli.streams import Source
 from sslcli.cli.summaries import MOST_CLASSES, Summary, note_lines
 from sslcli.cli.text import counted, printable
-from sslcli.errors import UsageError
 from sslcli.options import ColumnOptions, LabelingOptions
 
 
@@ -51,8 +50,6 @@ def predict(
     with run.running():
         from sslcli.models.model import load_model
 
-        if any(path and path.resolve() == model.resolve() for path in (destination.output, run.summary)):
-            raise UsageError(f"{model} is the model, and would be overwritten. Name another output.")
         columns = ColumnOptions(tuple(label or ()), tuple(prefix or ()), tuple(unlabeled or ()))
         options, loaded = LabelingOptions(min_confidence, probabilities), load_model(model)
         with streaming(Source(table, reading, columns, 0), destination, scheduler, options) as stream:

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from sslcli.cli.groups import grouped
@@ -9,7 +8,6 @@ from sslcli.cli.method_options import Choice, method_options
 from sslcli.cli.options import DestinationOptions, GraphFile, Labeling, RunOptions, SourceOptions, option
 from sslcli.cli.summaries import Summary, labeling_lines
 from sslcli.cli.text import counted, printable
-from sslcli.errors import UsageError
 
 
 @grouped
@@ -35,13 +33,10 @@ def transfer(
     with run.running():
         from sslcli.workflows.transferring import transfer_table
 
-        check_model_file(options, target, destination, run)
+        check_model_file(options)
         if options.keep_columns:
             destination = destination.as_parquet("--keep-columns keeps the graph and the embedding")
         lender = target.read_other(source, replace(target.reading, delimiter=None))
-        for path in (Path(each) for each in (destination.output, options.save_model) if each):
-            if lender.origin.path and path.exists() and lender.origin.path.samefile(path):
-                raise UsageError(f"{path} is the source, whose labels would be lost. Write to another file.")
         table = target.read()
         destination.check(table)
         result = transfer_table(

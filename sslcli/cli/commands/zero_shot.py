@@ -41,7 +41,7 @@ def zero_shot(
         from sslcli.workflows.zero_shot import zero_shot_table
 
         file = source.read_other(classes, replace(source.reading, delimiter=None, no_header=False))
-        workspace, destination = open_for_labeling(source, destination, options, run)
+        workspace, destination = open_for_labeling(source, destination, options)
         result = zero_shot_table(workspace, file, choice.method, choice.settings, options, model)
         destination.write(result.table)
         run.conclude(result.summary)

@@ -15,6 +15,8 @@ SHARE_EVIDENCE = 0.3
 KNOWN_SHARE_EVIDENCE = 300.0
 # Run to the end, the re-estimate trusts the calibration more than few labels warrant.
 REESTIMATES = 3
+# Logits that hardly tell rows apart cannot show the shares: EM would only compound their bias.
+ENOUGH_EXPLAINED = 0.15
 EVEN_PULL = 0.75  # in labels of each class
 
 
@@ -54,4 +56,10 @@ def reestimated(logits: Floats, given: Given) -> Floats:
     for _ in range(REESTIMATES):
         totals = evidence * softmax(logits + moves).mean(axis=0) + EVEN_PULL
         moves = np.log(totals / totals.sum() / given.shares).astype(np.float32)
-    return moves
+    return moves * np.float32(min(1, _explained(softmax(logits)) / ENOUGH_EXPLAINED))
+
+
+def _explained(chances: Floats) -> float:
+    """The part of the classes' variance that these probabilities claim to explain."""
+    means = chances.mean(axis=0, dtype=np.float64)
+    return float(chances.var(axis=0).sum() / max(means @ (1 - means), 1e-12))

@@ -134,10 +134,10 @@ def test_links_alone_are_enough():
 
 
 def test_the_estimated_accuracy_allows_for_selected_labels():
-    points, truth = blobs(rows=900, columns=6, gap=4, classes=3)
-    codes = np.full(900, -1)
-    for budget in (9, 20, 30, 30):
-        rows = sslcli.select(frame_of(points, codes).set_axis(np.arange(900) + 5), budget=budget).index - 5
+    points, truth = blobs(rows=2000, columns=6, gap=4, classes=3)
+    codes = np.full(2000, -1)
+    for budget in (9, 20, 30):
+        rows = sslcli.select(frame_of(points, codes).set_axis(np.arange(2000) + 5), budget=budget).index - 5
         codes[rows] = truth[rows]
     labeled = sslcli.label(frame_of(points, codes))
     summary = labeled.attrs["ssl_summary"]["labels"][0]

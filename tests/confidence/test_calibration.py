@@ -9,6 +9,7 @@ from sslcli.confidence.calibration import cross_fitted, fit_calibration
 from sslcli.confidence.expert import Expert, tempered
 from sslcli.confidence.folds import make_folds
 from sslcli.confidence.intervals import wilson_interval
+from sslcli.confidence.shares import reestimated
 from sslcli.given import Given, estimate_shares
 from tests.support import hide
 
@@ -114,6 +115,12 @@ def test_labels_picked_at_the_boundary_leave_the_small_class_its_share():
         codes[picked] = truth[picked]
         shares.append(calibrated([scores - scores.mean(axis=0)], Given(codes, 2))[1][:, 1].mean())
     assert shares == pytest.approx([0.25] * 5, abs=0.1)
+
+
+def test_logits_that_tell_no_rows_apart_leave_the_shares_alone():
+    logits = np.log([0.85, 0.15]) + 0.05 * np.random.default_rng(0).standard_normal((500, 2))
+    prior = Given(np.zeros(0, int), 2, np.array([0.9, 0.1]))
+    assert reestimated(logits, prior) == pytest.approx([0, 0], abs=0.02)
 
 
 def test_known_shares_are_met_even_when_the_scores_say_little():

@@ -8,7 +8,7 @@ Cost: O(rounds * edges * classes) for each fold.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -26,6 +26,8 @@ from sslcli.learners.views import unit_size
 from sslcli.progress import step
 
 LEAST_ROWS = 30  # fewer show neither a shift nor clusters
+# So few labels beside the source's hardly change its model, so all folds share one that has none of them.
+SLIGHT_PART = 0.05
 ROUNDS = 8
 SMOOTHING_STEPS = 15
 MOST_SMOOTHING = 0.93
@@ -47,8 +49,15 @@ def learn(task: Task, *, source: Source) -> Inference:
     with step("Learning from the source"):
         first = believe(source.labels_after(task.given))
 
+    blind = cache(lambda: believe(source.labels_after(task.given.without(task.folds.rows))))
+
     def fit(given: Given) -> Floats:
-        beliefs = first if given is task.given else believe(source.labels_after(given))
+        if given is task.given:
+            beliefs = first
+        elif len(task.folds.rows) < SLIGHT_PART * len(source.classes):
+            beliefs = blind()
+        else:
+            beliefs = believe(source.labels_after(given))
         return adapted(task, given, source, shift, beliefs.probabilities) if shift else beliefs.probabilities
 
     with step("Adapting to the table"):

@@ -24,14 +24,11 @@ def build_graph(
     builder: Builder,
     settings: Mapping[str, Any],
     *,
-    origin: Floats | None = None,
-    metric: str = "euclidean",
-    exact: bool = False,
-    seed: int = 0,
     codes: Ints | None = None,
+    **options: Any,
 ) -> Graph:
-    """The graph over all rows. `codes` are the labels, for a builder that uses them."""
-    make = graph_maker(points, builder, settings, origin=origin, metric=metric, exact=exact, seed=seed)
+    """The graph over all rows, with `graph_maker`'s options. `codes` are for a builder that uses labels."""
+    make = graph_maker(points, builder, settings, **options)
     return make(np.full(len(points), UNLABELED) if codes is None else codes)
 
 

@@ -6,11 +6,11 @@ Pieces with no label are then joined to the rest. Weights are those of `knn`.
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Ints
+from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.graphs import edges
 from sslcli.graphs.graph import Graph, GraphMaker
 from sslcli.graphs.space import Space
-from sslcli.neighbors.search import nearest_among
+from sslcli.neighbors.search import Neighbors, nearest_among
 
 
 def prepare(
@@ -31,7 +31,7 @@ def prepare(
         labeled = np.flatnonzero(codes != UNLABELED)
         costs = np.where(is_mutual, near.distances, np.inf)
         if len(labeled):
-            costs += nearest_among(space.points, space.points[labeled], 1).distances[near.indices, 0]
+            costs += _to_nearest_label(space.points, near, codes != UNLABELED)[near.indices]
         chosen, gains = edges.strongest(places, -costs, k)
         first, slots = np.nonzero(np.isfinite(gains))
         picked = first.astype(np.int32), chosen[first, slots]
@@ -42,3 +42,12 @@ def prepare(
         return Graph(edges.weighted(lengths, weights, sigma, local.distances[:, -1]), details)
 
     return make
+
+
+def _to_nearest_label(points: Floats, near: Neighbors, is_labeled: Mask) -> Floats:
+    """With many labels, nearly every row has one among its neighbors, and needs no search."""
+    distances = np.where(is_labeled[near.indices], near.distances, np.inf).min(axis=1)
+    distances[is_labeled] = 0
+    rest = np.flatnonzero(np.isinf(distances))
+    distances[rest] = nearest_among(points[rest], points[is_labeled], 1).distances[:, 0]
+    return distances

@@ -42,7 +42,7 @@ RECORD_TRUST = 0.6
 RECORD_DOUBT = 5.0  # in labels
 # What each expert bets on, for the summary.
 BETS = {
-    "labeled rows alone": ("distance", "wording", "relevance"),
+    "labeled rows alone": ("distance", "wording", "relevance", "logistic"),
     "one cluster or topic for each class": ("blobs", "seeded blobs", "topics"),
 }
 GRAPH_BET = "the graph of similar rows"

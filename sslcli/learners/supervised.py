@@ -1,15 +1,23 @@
-"""The labeled-only baseline: kernel ridge on the labeled rows, in each view of the features."""
+"""The labeled-only baseline: kernel ridge in each view of the features, and logistic regression."""
 
 from collections.abc import Callable
 
-from sslcli.confidence.expert import Expert
+import numpy as np
+
+from sslcli.confidence.expert import Expert, Scorer, centered, cross_validated
+from sslcli.given import Given
+from sslcli.learners.classifiers import training_rows
 from sslcli.learners.inference import Inference, infer
+from sslcli.learners.logistic import fit_logistic
 from sslcli.learners.relevance import relevance_expert
 from sslcli.learners.ridge import laplace_kernel, linear_kernel, ridge_expert
 from sslcli.learners.task import Task
 
 # Fewer labels than this cannot tell which columns matter.
 LEAST_FOR_RELEVANCE = 15
+# Ridge on one-hot labels blurs the borders among many classes. With few labels, this adds only noise.
+LEAST_FOR_LOGISTIC = 150
+INVERSE_PENALTY = 50.0
 
 
 def learn(task: Task) -> Inference:
@@ -22,6 +30,8 @@ def labeled_only_experts(task: Task) -> list[Callable[[Task], Expert]]:
         makers.append(wording_expert)
     if len(task.given.rows) >= LEAST_FOR_RELEVANCE and task.features.kinds.get("text", 0) < 0.99:
         makers.append(relevance_expert)
+    if len(task.given.rows) >= LEAST_FOR_LOGISTIC:
+        makers.append(logistic_expert)
     return makers
 
 
@@ -34,3 +44,22 @@ def wording_expert(task: Task) -> Expert:
     terms = task.features.sparse
     assert terms is not None
     return ridge_expert("wording", task, linear_kernel(terms), 0.3, 0.4)
+
+
+def logistic_expert(task: Task) -> Expert:
+    points = task.features.dense
+
+    def fit(given: Given) -> Scorer:
+        rows = training_rows(given, task.seed)
+        model = fit_logistic(
+            points[rows],
+            given.codes[rows],
+            np.ones(len(rows)),
+            given.class_count,
+            None,
+            INVERSE_PENALTY,
+            0.01,
+        )
+        return centered(lambda rows: model.scores(points[rows]), task.typical_rows)
+
+    return cross_validated("logistic", fit, task.given, task.folds)

@@ -51,15 +51,8 @@ def logistic_expert(task: Task) -> Expert:
 
     def fit(given: Given) -> Scorer:
         rows = training_rows(given, task.seed)
-        model = fit_logistic(
-            points[rows],
-            given.codes[rows],
-            np.ones(len(rows)),
-            given.class_count,
-            None,
-            INVERSE_PENALTY,
-            0.01,
-        )
+        examples = points[rows], given.codes[rows], np.ones(len(rows))
+        model = fit_logistic(*examples, given.class_count, inverse_penalty=INVERSE_PENALTY, tolerance=0.01)
         return centered(lambda rows: model.scores(points[rows]), task.typical_rows)
 
     return cross_validated("logistic", fit, task.given, task.folds)

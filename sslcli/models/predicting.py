@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from sslcli.arrays import UNLABELED, Floats, Mask
+from sslcli.arrays import UNLABELED
 from sslcli.embeddings.storage import without_embedding
 from sslcli.graphs.storage import without_graph
 from sslcli.models.date_order import with_dates_read
 from sslcli.models.model import Head, Model
-from sslcli.models.tally import SOURCES, Tally
+from sslcli.models.tally import Tally
 from sslcli.models.words import wordless
 from sslcli.options import ColumnOptions, LabelingOptions
-from sslcli.tables.added import PseudoLabels, with_pseudo_labels
+from sslcli.tables.added import decide, with_pseudo_labels
 from sslcli.tables.cells import decoded, is_number, is_text
 from sslcli.tables.labels import Labels, class_key, distinct_cells, may_be_marker
 from sslcli.tables.mixed import MIXED
@@ -51,28 +51,11 @@ def predict_batch(model: Model, plan: Plan, table: Table) -> tuple[Table, list[T
         probabilities, unfamiliar = head.student.apply(points)
         probabilities[is_wordless] = 1 / len(head.classes)
         labels = _given_labels(head, table, column, plan.recipe.columns)
-        pseudo = _pseudo_labels(head, labels, probabilities, unfamiliar | is_wordless, plan.options)
+        blank = ("unfamiliar", unfamiliar | is_wordless)
+        pseudo = decide(probabilities, labels.codes, head.source, blank, plan.options)
         table = with_pseudo_labels(table, labels, stem, pseudo)
         tallies.append(Tally.of(pseudo, len(head.classes)))
     return replace(table, data=without_embedding(without_graph(table.data))), tallies
-
-
-def _pseudo_labels(
-    head: Head, labels: Labels, probabilities: Floats, unfamiliar: Mask, options: LabelingOptions
-) -> PseudoLabels:
-    codes = probabilities.argmax(axis=1)
-    # Compared as written, so that no row shows 0.9 and is withheld as below 0.9.
-    confidence = probabilities[np.arange(len(codes)), codes].round(4)
-    source = np.full(len(codes), SOURCES.index("method"), np.int8)
-    for reason, rows in (("low-confidence", confidence < options.min_confidence), ("unfamiliar", unfamiliar)):
-        codes[rows], source[rows] = UNLABELED, SOURCES.index(reason)
-    given = np.flatnonzero(labels.codes != UNLABELED)
-    codes[given], confidence[given], source[given] = labels.codes[given], 1, SOURCES.index("given")
-    known = given[codes[given] < len(head.classes)]
-    probabilities[known] = 0
-    probabilities[known, codes[known]] = 1
-    names = tuple(head.source if name == "method" else name for name in SOURCES)
-    return PseudoLabels(codes, confidence, source, names, probabilities if options.probabilities else None)
 
 
 def _given_labels(head: Head, table: Table, column: str | None, options: ColumnOptions) -> Labels:

@@ -7,7 +7,7 @@ import numpy as np
 from sslcli.arrays import Ints
 from sslcli.tables.added import PseudoLabels
 
-SOURCES = ("given", "method", "unfamiliar", "low-confidence")
+SOURCES = ("given", "method", "unfamiliar", "low-confidence")  # in the order of `decide`
 CONFIDENCE_STEPS = 10_000
 
 

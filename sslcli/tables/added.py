@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from sslcli.arrays import UNLABELED, Floats, Ints
+from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.errors import SslError
+from sslcli.options import ColumnOptions, LabelingOptions
 from sslcli.tables.cells import is_number, is_text, whole
-from sslcli.tables.labels import Labels, distinct_cells
+from sslcli.tables.labels import Labels, distinct_cells, read_labels
 from sslcli.tables.mixed import MIXED
 from sslcli.tables.stems import check_stem, our_stems, stem_columns
 from sslcli.tables.table import Table
@@ -24,6 +25,34 @@ class PseudoLabels:
     source_names: tuple[str, ...]
     probabilities: Floats | None = None  # rows x classes
     rounds: Ints | None = None  # -1 where blank
+
+    @property
+    def is_given(self) -> Mask:
+        return np.array([name == "given" for name in self.source_names], bool)[self.source]
+
+
+def decide(
+    probabilities: Floats, given: Ints, method: str, blank: tuple[str, Mask | None], options: LabelingOptions
+) -> PseudoLabels:
+    """Each row's likeliest class, unless it is given, too doubtful, or `blank` for the reason named there.
+
+    `probabilities` gets the given labels too. These may be of further classes than it has columns.
+    """
+    codes, everyone = probabilities.argmax(axis=1), np.arange(len(given))
+    # Compared as written, so that no row shows 0.9 and is withheld as below 0.9.
+    confidence = probabilities[everyone, codes].astype(np.float64).round(4)
+    names, source = ("given", method, blank[0], "low-confidence"), np.ones(len(codes), np.int8)
+    for reason, rows in (("low-confidence", confidence < options.min_confidence), blank):
+        if rows is not None:
+            codes[rows], source[rows] = UNLABELED, names.index(reason)
+    is_given = given != UNLABELED
+    codes[is_given], confidence[is_given], source[is_given] = given[is_given], 1, 0
+    if not options.probabilities:
+        return PseudoLabels(codes, confidence, source, names)
+    known = everyone[is_given & (given < probabilities.shape[1])]
+    probabilities[known] = 0
+    probabilities[known, given[known]] = 1
+    return PseudoLabels(codes, confidence, source, names, probabilities)
 
 
 def with_pseudo_labels(table: Table, labels: Labels, stem: str, pseudo: PseudoLabels) -> Table:
@@ -85,6 +114,15 @@ def read_pseudo_labels(table: Table, labels: Labels, stem: str) -> PseudoLabels 
         if f"{stem}_round" in names
         else None,
     )
+
+
+def read_output(table: Table, stem: str, case_sensitive: bool) -> tuple[Labels, PseudoLabels]:
+    """A stem's columns in their own classes: `zero-shot` and `transfer` name some that no label has."""
+    as_written = ColumnOptions(unlabeled=("",), case_sensitive=case_sensitive)
+    guesses = read_labels(table, f"{stem}_pseudo", as_written)
+    pseudo = read_pseudo_labels(table, guesses, stem)
+    assert pseudo is not None
+    return guesses, pseudo
 
 
 def _numbers(table: Table, column: str, blank: float, most: float) -> Floats:

@@ -14,10 +14,9 @@ from sslcli.budget.certificates import RISK, audit_size_needed, certified_cutoff
 from sslcli.budget.forecast import forecasts
 from sslcli.budget.sampling import MAX_AUDIT_ROWS, Population
 from sslcli.errors import SslError, UsageError
-from sslcli.options import ColumnOptions
-from sslcli.tables.added import read_pseudo_labels
+from sslcli.tables.added import read_output
 from sslcli.tables.cells import as_text
-from sslcli.tables.labels import class_key, read_labels
+from sslcli.tables.labels import class_key
 from sslcli.tables.recipe import Stage
 from sslcli.tables.stems import our_stems, stem_for
 from sslcli.tables.table import Table
@@ -37,14 +36,9 @@ class _PseudoLabeled:
         if self.stem not in stems:
             fix = "Name their column with --label or --prefix." if stems else "Run `ssl label` on it first."
             raise SslError(f"{table.name} has no pseudo-labels in a column {self.stem + '_pseudo'!r}. {fix}")
-        # Read on their own, since `zero-shot` names classes that no given label has.
-        as_written = ColumnOptions(unlabeled=("",), case_sensitive=desk.workspace.options.case_sensitive)
-        guesses = read_labels(table, f"{self.stem}_pseudo", as_written)
-        pseudo = read_pseudo_labels(table, guesses, self.stem)
-        assert pseudo is not None
+        guesses, pseudo = read_output(table, self.stem, desk.workspace.options.case_sensitive)
         self.sources = pseudo.source_names
-        given = np.array([name == "given" for name in self.sources])[pseudo.source]
-        self.rows = np.flatnonzero((guesses.codes != UNLABELED) & ~given)
+        self.rows = np.flatnonzero((guesses.codes != UNLABELED) & ~pseudo.is_given)
         if not len(self.rows):
             raise SslError(f"{table.name} has no pseudo-labels: every row is given or withheld.")
         self.names, self.codes = guesses.names, guesses.codes[self.rows]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from sslcli.arrays import UNLABELED, Ints
+from sslcli.arrays import Ints
 from sslcli.embeddings.storage import without_embedding
 from sslcli.errors import SslError, UsageError
 from sslcli.given import Given
@@ -18,7 +18,7 @@ from sslcli.learners.task import Task
 from sslcli.options import LabelingOptions
 from sslcli.registry import Method
 from sslcli.resources import require_memory
-from sslcli.tables.added import PseudoLabels, with_pseudo_labels
+from sslcli.tables.added import PseudoLabels, decide, with_pseudo_labels
 from sslcli.tables.labels import distinct_cells, parse_class_shares, require_classes
 from sslcli.tables.stems import check_stem, our_stems, stem_for
 from sslcli.tables.table import STREAM_INSTEAD, Table
@@ -116,21 +116,12 @@ def label_table(
 def _pseudo_labels(
     given: Given, inference: Inference, source_name: str, options: LabelingOptions
 ) -> PseudoLabels:
-    names = ("given", source_name, "fallback", "unreached", "low-confidence")
-    guesses = inference.guesses()
-    # Compared as written, so that no row shows 0.9 and is withheld as below 0.9.
-    confidence = guesses.confidence.astype(np.float64).round(4)
-    codes, source = guesses.classes, np.full(len(confidence), names.index(source_name), np.int8)
-    if inference.unreached is not None:
-        source[inference.unreached] = names.index("fallback" if inference.has_fallback else "unreached")
-    doubtful = (confidence < options.min_confidence) & (codes != UNLABELED)
-    codes[doubtful], source[doubtful] = UNLABELED, names.index("low-confidence")
-    codes[given.rows], confidence[given.rows], source[given.rows] = given.classes, 1, names.index("given")
-    probabilities = None
-    if options.probabilities:
-        probabilities = inference.probabilities
-        probabilities[given.rows] = given.one_hot()
-    return PseudoLabels(codes, confidence, source, names, probabilities, inference.rounds)
+    blank = ("unreached", None if inference.has_fallback else inference.unreached)
+    pseudo = decide(inference.probabilities, given.codes, source_name, blank, options)
+    names = (*pseudo.source_names, "fallback")
+    if inference.has_fallback and inference.unreached is not None:
+        pseudo.source[inference.unreached & (pseudo.source == names.index(source_name))] = len(names) - 1
+    return replace(pseudo, source_names=names, rounds=inference.rounds)
 
 
 def with_clusters(table: Table, numbers: Ints, original: Table) -> Table:

@@ -4,15 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sslcli.arrays import Floats, Ints
 from sslcli.embeddings.storage import EMBEDDING_COLUMN
 from sslcli.errors import SslError, UsageError
 from sslcli.features.encoder import encode
 from sslcli.features.use import ColumnUse
 from sslcli.learners.linked import FEATURE_RESTART, diffusion
-from sslcli.options import ColumnOptions, LabelingOptions
+from sslcli.options import LabelingOptions
 from sslcli.progress import step
 from sslcli.propagation.laplacian import Laplacian
 from sslcli.propagation.spectrum import smoothest_vectors
@@ -20,10 +18,9 @@ from sslcli.registry import find_method
 from sslcli.report.findings import Excerpt, Outcome
 from sslcli.report.layout import lay_out
 from sslcli.report.page import render
-from sslcli.tables.added import PseudoLabels, read_pseudo_labels
+from sslcli.tables.added import PseudoLabels, read_output
 from sslcli.tables.atomic import check_writable
 from sslcli.tables.cells import as_text
-from sslcli.tables.labels import read_labels
 from sslcli.tables.stems import our_stems, stem_for
 from sslcli.tables.table import Table
 from sslcli.tables.writing import named_format
@@ -64,14 +61,12 @@ def report_page(workspace: Workspace) -> tuple[str, dict[str, Any]]:
         notes.append("The table had no pseudo-labels, so these are what `ssl label` gives.")
     if not table.data.num_rows:
         raise SslError(f"{table.name} has no rows to show.")
-    # Read on their own, since `zero-shot` names classes that no given label has.
-    as_written = ColumnOptions(unlabeled=("",), case_sensitive=workspace.options.case_sensitive)
-    guesses = read_labels(table, f"{stem}_pseudo", as_written)
-    pseudo = read_pseudo_labels(table, guesses, stem)
-    assert pseudo is not None
-    is_given = np.array([name == "given" for name in pseudo.source_names])[pseudo.source]
+    guesses, pseudo = read_output(table, stem, workspace.options.case_sensitive)
     outcome = Outcome(
-        tuple(name[:SHOWN_CHARACTERS] for name in guesses.names), pseudo.codes, pseudo.confidence, is_given
+        tuple(name[:SHOWN_CHARACTERS] for name in guesses.names),
+        pseudo.codes,
+        pseudo.confidence,
+        pseudo.is_given,
     )
 
     rows, uses, plane = outcome.rows_to_map(workspace.seed), _used(workspace), None

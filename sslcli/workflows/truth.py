@@ -8,8 +8,7 @@ import numpy as np
 from sslcli.arrays import UNLABELED
 from sslcli.confidence.grading import grade, share
 from sslcli.errors import SslError, UsageError
-from sslcli.options import ColumnOptions
-from sslcli.tables.added import read_pseudo_labels
+from sslcli.tables.added import read_output
 from sslcli.tables.columns import find_column, match_columns
 from sslcli.tables.labels import read_labels
 from sslcli.tables.stems import our_columns, our_stems, stem_for
@@ -32,14 +31,9 @@ def score_output(workspace: Workspace, truth: str) -> dict[str, Any]:
             f"{table.name} has no column {stem + '_pseudo'!r} to score. Label it first, as in "
             "`ssl label TABLE --ignore COL | ssl evaluate --truth COL`."
         )
-    # Read on their own, since `zero-shot` and `transfer` name classes that no given label has.
-    as_written = ColumnOptions(unlabeled=("",), case_sensitive=options.case_sensitive)
-    labels = read_labels(table, f"{stem}_pseudo", as_written)
-    pseudo = read_pseudo_labels(table, labels, stem)
-    assert pseudo is not None
+    labels, pseudo = read_output(table, stem, options.case_sensitive)
     answers = read_labels(table, column, options)
-    was_given = (np.array(pseudo.source_names) == "given")[pseudo.source]
-    rows = np.flatnonzero((answers.codes != UNLABELED) & ~was_given)
+    rows = np.flatnonzero((answers.codes != UNLABELED) & ~pseudo.is_given)
     if not len(rows):
         raise SslError(
             f"{table.name}, column {column!r}: only rows with a given label have a class, so there is "

@@ -3,7 +3,7 @@
 Blending beats picking one, since a few held-out labels cannot tell the best from the second best.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -36,9 +36,10 @@ SECOND_GRAPH_ROWS = 20_000
 CLEAR_GAP = 8.0
 PLAIN_CLUSTERS_TRUST = 30.0
 # With one label a class nothing can be tested, and these make the most of so few.
-UNTESTED_TRUST = dict.fromkeys(("poisson", "interpolation", "whitened graph", "topics"), 8.0)
+UNTESTED_FAVOR = dict.fromkeys(("poisson", "interpolation", "whitened graph", "topics"), 8.0)
 # Such tables fall into clusters, but seldom decide an outcome as pixels decide a digit.
 RECORD_TRUST = 0.6
+RECORD_FAVOR = {"distance": 5.0}
 RECORD_DOUBT = 5.0  # in labels
 # What each expert bets on, for the summary.
 BETS = {
@@ -57,8 +58,11 @@ def learn(task: Task) -> Inference:
     if _is_records(task.features.kinds):
         # Few labels cannot show that any part of such a table is free of chance.
         doubt = RECORD_DOUBT / (RECORD_DOUBT + len(task.given.rows))
+        # Nor are its classes likely to be even, so the counts are not pulled that way.
+        counts = task.given.counts + 0.5
+        shares = counts / counts.sum() if task.given.known_shares is None else task.given.known_shares
         for probabilities in (inference.probabilities, inference.held_out):
-            probabilities += (doubt * (task.given.shares - probabilities)).astype(np.float32)
+            probabilities += (doubt * (shares - probabilities)).astype(np.float32)
     return with_far_groups(task, _explained(task, experts, inference))
 
 
@@ -74,8 +78,14 @@ def all_experts(task: Task) -> list[Expert]:
     on_graph = graph_experts(task, _on_graph if task.links is None else linked_experts)
     experts = [tempered(expert, task.typical_rows) for expert in (*_made(makers), *on_graph)]
     if not len(task.folds.rows):
-        experts = [replace(e, trust=e.trust * UNTESTED_TRUST.get(e.name, 1)) for e in experts]
-    return _with_total_trust(experts, RECORD_TRUST) if _is_records(features.kinds) else experts
+        experts = _favoring(experts, UNTESTED_FAVOR)
+    if _is_records(features.kinds):
+        experts = _with_total_trust(_favoring(experts, RECORD_FAVOR), RECORD_TRUST)
+    return experts
+
+
+def _favoring(experts: Sequence[Expert], factors: Mapping[str, float]) -> list[Expert]:
+    return [replace(expert, trust=expert.trust * factors.get(expert.name, 1)) for expert in experts]
 
 
 def _is_records(kinds: dict[str, float]) -> bool:

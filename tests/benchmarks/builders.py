@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -114,40 +113,34 @@ def draw(truth, seed):
     return np.isin(np.arange(len(truth)), [*first, *order[~np.isin(order, first)][: count - len(first)]])
 
 
-def tables(options):
+def on_each_builder(data, names, seed):
     """Accuracy of `propagate` on each builder's graph, and the processor seconds of one build."""
+    truth = np.array(data["label"].to_pylist(), str)
+    known = draw(truth, seed)
+    data = data.drop_columns("label").append_column("label", pa.array(truth, mask=~known))
+    workspace = Workspace(Table(data, "table"), ColumnOptions())
+    given, classes, _ = tasks_for(workspace)[0].given, np.array(workspace.labels[0].names), workspace.features
+    for name in names:
+        builder = find_method("build-graph", name.split()[0])
+        task = GraphSource(workspace, builder, {"rounds": 0} if name == UNIFORM else {}).task(given)
+        start = time.process_time()
+        task.laplacian_for(given)
+        seconds = time.process_time() - start
+        guesses = find_method("propagate", None).load()(task).guesses().classes
+        yield 100 * np.mean(((classes[guesses] == truth) & (guesses >= 0))[~known]), seconds
+
+
+def tables(options):
+    def show(title, figures):
+        print(f"{title:12}", *(f"{right:6.2f} {seconds:4.1f}s" for right, seconds in figures), flush=True)
+
     names, scores = options.builders, []
     print(" " * 12, *(f"{name[-12:]:>12}" for name in names))
     for path in sorted(Path(options.folder).glob(f"{options.only}.parquet")):
         data = pq.read_table(path).slice(0, MOST_ROWS)
-        truth = np.array(data["label"].to_pylist(), str)
-        known = draw(truth, options.seed)
-        data = data.drop_columns("label").append_column("label", pa.array(truth, mask=~known))
-        workspace = Workspace(Table(data, path.name), ColumnOptions())
-        given, classes, _ = (
-            tasks_for(workspace)[0].given,
-            np.array(workspace.labels[0].names),
-            workspace.features,
-        )
-        scores.append([])
-        for name in names:
-            builder = find_method("build-graph", name.split()[0])
-            task = GraphSource(workspace, builder, {"rounds": 0} if name == UNIFORM else {}).task(given)
-            if name == UNIFORM:
-                task = replace(
-                    task, rebuild_laplacian=None
-                )  # it ignores labels, so one graph serves all folds
-            start = time.process_time()
-            task.laplacian_for(given)
-            seconds = time.process_time() - start
-            guesses = find_method("propagate", None).load()(task).guesses().classes
-            scores[-1].append(
-                (100 * np.mean(((classes[guesses] == truth) & (guesses >= 0))[~known]), seconds)
-            )
-        print(
-            f"{path.stem:12}", *(f"{right:6.1f} {seconds:4.1f}s" for right, seconds in scores[-1]), flush=True
-        )
-    print(f"{'mean':12}", *(f"{right:6.1f} {seconds:4.1f}s" for right, seconds in np.mean(scores, axis=0)))
+        scores.append(np.mean([list(on_each_builder(data, names, seed)) for seed in options.seeds], axis=0))
+        show(path.stem, scores[-1])
+    show("mean", np.mean(scores, axis=0))
 
 
 def main():
@@ -160,7 +153,7 @@ def main():
     parser.add_argument("--builders", nargs="+", choices=[*BUILDERS, UNIFORM])
     parser.add_argument("--rows", type=int, default=6000)
     parser.add_argument("--draws", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--only", default="*", metavar="GLOB", help="which tables")
     options = parser.parse_args()
     if options.measure == "tables" and not options.folder:

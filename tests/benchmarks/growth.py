@@ -1,12 +1,13 @@
 """Time and memory of every command on awkward tables, at one size and at ten times that.
 
     python -m tests.benchmarks.growth
-    python -m tests.benchmarks.growth --shapes wide --commands train cluster --methods
-    python -m tests.benchmarks.growth --commands label select --routes csv parquet python-csv python-parquet
+    python -m tests.benchmarks.growth --commands all --methods all --shapes wide
+    python -m tests.benchmarks.growth --commands peer label --routes csv parquet python-csv python-parquet
 
+By default the main commands run on every table, and the other commands and routes on the first one.
 Each figure is one whole process, with its start-up, reading and writing. `growth` is the ratio of the CPU
-times, so 10 is linear. `peer` is a script with pandas and scikit-learn's self-training and label spreading.
-Accuracy is on the unlabeled rows of the larger table. `annotate` has a benchmark of its own.
+times, so 10 is linear. Accuracy is on the unlabeled rows of the larger table. `peer` is a script with pandas
+and scikit-learn's self-training and label spreading. `annotate` has a benchmark of its own.
 """
 
 import argparse
@@ -32,10 +33,10 @@ from tests.benchmarks.processes import (
 )
 
 SHAPES = {
+    "duplicates": large_tables.duplicates,
     "wide": large_tables.wide,
     "categories": large_tables.categories,
     "long-texts": large_tables.long_texts,
-    "duplicates": large_tables.duplicates,
     "300-classes": partial(large_tables.many_classes, classes=300),
     "90%-labeled": large_tables.mixed,
 }
@@ -64,17 +65,8 @@ COMMANDS = {
     "transfer": ("table", {"source": Path("source")}),
     "zero-shot": ("table", {"classes": Path("classes")}),
 }
-LABELING = (
-    "peer",
-    "label",
-    "propagate",
-    "self-train",
-    "cluster",
-    "train",
-    "predict",
-    "transfer",
-    "zero-shot",
-)
+MAIN = ("label", "propagate", "self-train", "select")
+LABELING = ("label", "propagate", "self-train", "cluster", "train", "predict", "transfer", "zero-shot")
 ROUTES = ("csv", "parquet", "python-csv", "python-parquet")
 CALL = """
 import pandas as pd, sslcli
@@ -176,14 +168,14 @@ def figures(sizes, command, method, route, limit):
     )
 
 
-def jobs(arguments):
-    """Each (command, method, route). By default, `label` also takes the other three routes."""
-    for command in arguments.commands:
+def jobs(arguments, is_first):
+    """Each (command, method, route) for one shape."""
+    commands = arguments.commands or (COMMANDS if is_first else MAIN)
+    for command in COMMANDS if "all" in commands else commands:
         names = [method.name for method in methods_of(command)]
-        if arguments.methods is None or len(names) < 2:
-            names = [None]
-        for method in [name for name in names if not arguments.methods or name in arguments.methods]:
-            for route in arguments.routes or (ROUTES if command == "label" else ["parquet"]):
+        chosen = [name for name in names if {name, "all"} & set(arguments.methods)]
+        for method in chosen if arguments.methods and len(names) > 1 else [None]:
+            for route in arguments.routes or (ROUTES if is_first and command == "label" else ["parquet"]):
                 yield command, method, route
 
 
@@ -192,8 +184,8 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--shapes", nargs="+", choices=list(SHAPES), default=list(SHAPES))
-    parser.add_argument("--commands", nargs="+", choices=list(COMMANDS), default=list(COMMANDS))
-    parser.add_argument("--methods", nargs="*", metavar="NAME", help="these methods, or all of them")
+    parser.add_argument("--commands", nargs="+", choices=["all", *COMMANDS])
+    parser.add_argument("--methods", nargs="+", default=[], metavar="NAME", help="these methods, or `all`")
     parser.add_argument("--routes", nargs="+", choices=ROUTES)
     parser.add_argument("--rows", type=int, default=5000, help="of the smaller table")
     parser.add_argument("--limit", type=int, default=120, help="seconds after which a process is stopped")
@@ -203,7 +195,7 @@ def main():
         print(f"{shape:44}   1x s  10x s 10x CPU growth  1x GB 10x GB accuracy", flush=True)
         with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
             sizes = Files(shape, arguments.rows, Path(small)), Files(shape, 10 * arguments.rows, Path(large))
-            for command, method, route in jobs(arguments):
+            for command, method, route in jobs(arguments, shape == arguments.shapes[0]):
                 if line := figures(sizes, command, method, route, arguments.limit):
                     print(f"  {command + ' ' + (method or ''):27}{route:15}{line}", flush=True)
 

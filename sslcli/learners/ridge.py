@@ -45,7 +45,7 @@ def laplace_to(anchors: Floats, points_of: Callable[[Rows], Floats]) -> Callable
     def similarity(rows: Rows) -> Floats:
         values = lift_queries(points_of(rows), center) @ lifted
         # The floor hides the rounding error that the root would blow up for equal points.
-        np.sqrt(np.maximum(values, 1e-4, out=values), out=values)
+        np.sqrt(values.clip(1e-4, np.inf, out=values), out=values)
         values *= -0.5
         return np.exp(values, out=values)
 

@@ -1,4 +1,4 @@
-"""What the benchmarks of `select`, `check` and `plan` share: their tables, random labels and arguments."""
+"""What the benchmarks on a folder of tables share: the tables, random labels and arguments."""
 
 import argparse
 import json
@@ -62,15 +62,19 @@ def with_labels(table, classes, rows):
     return table.assign(label=pd.Series(classes, dtype="Int64").where(table.index.isin(rows)))
 
 
+def calibration_error(right, confidence):
+    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), right - confidence)
+    return np.abs(gaps).sum() / len(right)
+
+
 def label_scores(table, truth, rows):
     """The accuracy and the calibration error of `ssl label` on the other rows, and what it estimated."""
     labeled = sslcli.label(with_labels(table, truth, rows))
     right = np.delete(labeled["label_pseudo"].fillna(-1).to_numpy(int) == truth, rows)
     confidence = np.delete(labeled["label_confidence"].to_numpy(), rows)
-    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), right - confidence)
     return {
         "accuracy": right.mean(),
-        "calibration error": np.abs(gaps).sum() / len(right),
+        "calibration error": calibration_error(right, confidence),
         "estimate": labeled.attrs["ssl_summary"]["labels"][0]["accuracy"]["estimate"],
     }
 

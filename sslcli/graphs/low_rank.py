@@ -26,14 +26,16 @@ def low_rank_codes(units: Floats, codes: Ints, fit: float, steps: int = STEPS) -
     kernel, residuals = np.eye(basis.shape[1]), np.full(len(units), _SMOOTHING[0])
     for smoothing in np.geomspace(*_SMOOTHING, steps):
         reduced = _weighted_fit(kernel, dictionary, data, residuals / fit)
+        precision = np.linalg.inv(kernel) if len(labeled) else kernel
         for code in np.unique(codes[labeled]):
-            own, barred = labeled[codes[labeled] == code], np.flatnonzero(codes[labeled] != code)
             # The basis starts with the labeled rows, so a barred row is a coordinate held at zero.
-            allowed = kernel - kernel[:, barred] @ np.linalg.solve(
-                kernel[np.ix_(barred, barred)], kernel[barred]
+            places = np.flatnonzero(codes[labeled] == code)
+            own, free = labeled[places], np.r_[places, len(labeled) : len(kernel)]
+            allowed = np.linalg.inv(precision[np.ix_(free, free)])
+            reduced[:, own] = 0
+            reduced[np.ix_(free, own)] = _weighted_fit(
+                allowed, dictionary[:, free], data[:, own], residuals[own] / fit
             )
-            reduced[:, own] = _weighted_fit(allowed, dictionary, data[:, own], residuals[own] / fit)
-            reduced[np.ix_(barred, own)] = 0
         residuals = np.hypot(np.linalg.norm(data - dictionary @ reduced, axis=0), smoothing / 10)
         squares, rotation = np.linalg.eigh(reduced @ reduced.T)
         kernel = (rotation * np.sqrt(np.abs(squares) + smoothing**2)) @ rotation.T

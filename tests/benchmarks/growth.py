@@ -119,10 +119,12 @@ class Files:
 
 
 def process_for(files, command, method, route):
-    """The process to time and the file that it writes, or None where this route lacks the command."""
+    """The process to time and the file that it writes, or None where the route or table rules it out."""
     suffix, (table, options) = route.removeprefix("python-"), COMMANDS[command]
     function = {"report": "html_report"}.get(command, command.replace("-", "_"))
-    if route != suffix and not hasattr(sslcli, function):
+    if (route != suffix and not hasattr(sslcli, function)) or (
+        method == "sentence" and "text" not in files.table
+    ):
         return None
     if method:
         options = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from sslcli.resources import parallel_map
 CHUNK_VALUES = 1 << 17
 # In rows times labels, which is what a kernel's scores cost.
 COSTLY_SCORES = 100_000_000
-IDLE_PARTS = (0.06, 0.02)
+IDLE_PARTS = (0.06, 0.02, 0.005)
 BEARABLE_LOSS = 0.01
 
 
@@ -86,8 +87,8 @@ def _without_idle(
         return -float(np.log(held_out[np.arange(len(truth)), truth]).sum())
 
     parts = calibration.weights / calibration.weights.sum()
-    for least in IDLE_PARTS:
-        kept = [expert for expert, part in zip(experts, parts, strict=True) if part >= least]
+    for is_kept in dict.fromkeys(tuple(parts >= least) for least in IDLE_PARTS):
+        kept = list(compress(experts, is_kept))
         if 0 < len(kept) < len(experts):
             refitted = calibration_for(task, kept)
             if loss(kept, refitted) < (1 + BEARABLE_LOSS) * loss(experts, calibration):

@@ -17,7 +17,7 @@ METHODS: tuple[Method, ...] = (
         "A network whose features cannot tell the tables apart. Needs PyTorch.",
         (
             HIDDEN,
-            weight("adversary_weight", "How hard the tables' difference is hidden; 0 not at all.", 1.0),
+            weight("adversary_weight", "How hard the tables' difference is hidden; 0 not at all.", 0.3),
             STEPS,
             DEVICE,
         ),

@@ -51,7 +51,7 @@ def dann(source, target):
             sslcli.transfer(blank, source, method="dann", adversary_weight=weight, seed=seed), target
         )
 
-    accuracy, confidence = np.mean([run(1, seed) for seed in SEEDS], axis=0)
+    accuracy, confidence = np.mean([run(None, seed) for seed in SEEDS], axis=0)
     alone = np.mean([run(0, seed)[0] for seed in SEEDS])
     return {"dann": accuracy, "its confidence": confidence, "no adversary": alone}
 

@@ -24,7 +24,7 @@ def learn(
     *,
     source: Source,
     hidden: str = "128",
-    adversary_weight: float = 1.0,
+    adversary_weight: float = 0.3,
     steps: int | None = None,
     device: str = "cpu",
 ) -> Inference:

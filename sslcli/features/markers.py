@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, Mask
+from sslcli.features.scaling import LEAST_MARKED
 
 _NINES = re.compile(r"-?99+(\.\d\d?)?")
 _PROBE_ROWS = 256
@@ -35,11 +36,16 @@ def gap_markers(values: Floats | Ints, low: float, high: float) -> tuple[float, 
     return tuple(
         float(end)
         for end, rest, nines in zip(ends, rests, is_nines, strict=True)
-        if len(rest) > 1 and _is_marker(float(end), rest, nines, int((values == end).sum()))
+        if len(rest) > 1 and _is_marker(float(end), rest, nines, _recurs(values == end))
     )
 
 
-def _is_marker(value: float, rest: Floats, is_nines: bool, count: int) -> bool:
+def _recurs(is_value: Mask) -> bool:
+    """Rarer gaps get no mark of their own, and a rare amount may be all that tells a rare class."""
+    return bool(is_value.sum() >= max(3, LEAST_MARKED * len(is_value)))
+
+
+def _is_marker(value: float, rest: Floats, is_nines: bool, recurs: bool) -> bool:
     low, high = float(rest[0]), float(rest[-1])
     apart = max(low - value, value - high) / (high - low)
     if is_nines and apart > _NINES_APART:
@@ -47,7 +53,7 @@ def _is_marker(value: float, rest: Floats, is_nines: bool, count: int) -> bool:
     is_lone_negative = value < 0 <= low and value.is_integer()
     if is_lone_negative and is_nines:
         return True
-    if value == 0 or count < 3 or len(rest) < _MANY_VALUES:
+    if value == 0 or not recurs or len(rest) < _MANY_VALUES:
         return False
     # Among few values, -1 is just the step before 0.
     return apart > (max(_NEGATIVE_APART, 3 / len(rest)) if is_lone_negative else _REPEATED_APART)

@@ -14,6 +14,7 @@ from sslcli.features.profiles import Profile, find_profile
 
 FLAG_STEP = 2**0.5  # two values lie as far apart as two categories do
 GAP_STEP = 1.0
+LEAST_MARKED = 0.01  # the share of gaps from which a column gets a mark for them
 LIMIT = 3.0  # standard deviations, past which a value grows only by its logarithm
 MOST_EXCESS = 1000.0  # past the limit, where even the logarithm stops
 SKEW = 2.0
@@ -166,6 +167,6 @@ def _gapped(columns: Floats, candidates: Ints) -> Ints:
     """Columns with enough gaps to mean something; one for each set that goes missing together."""
     patterns: dict[bytes, int] = {}
     for at in candidates:
-        if 0.01 <= (gaps := np.isnan(columns[at])).mean() < 1:
+        if LEAST_MARKED <= (gaps := np.isnan(columns[at])).mean() < 1:
             patterns.setdefault(np.packbits(gaps).tobytes(), at)
     return np.array(list(patterns.values()), np.int64)

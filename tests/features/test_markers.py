@@ -57,8 +57,9 @@ def test_both_ends_may_be_markers():
         RNG.integers(-1, 12, ROWS),
         RNG.integers(-99, 100, ROWS),
         np.r_[50_000, AGES],
+        np.r_[[50_000] * 4, np.resize(AGES, 1000)],
     ],
-    ids=["age 99", "price 999", "zeros", "two values", "scale from -1", "even spread", "one outlier"],
+    ids=["age 99", "price 999", "zeros", "two values", "scale from -1", "even spread", "one outlier", "rare"],
 )
 def test_a_value_that_may_be_real_is_kept(values):
     assert markers_of(values) == ()

@@ -17,6 +17,7 @@ KNOWN_SHARE_EVIDENCE = 300.0
 REESTIMATES = 3
 # Logits that hardly tell rows apart cannot show the shares: EM would only compound their bias.
 ENOUGH_EXPLAINED = 0.15
+ROWS_PER_SHARE = 15  # from so few rows of each class, half of an estimate is noise
 EVEN_PULL = 0.75  # in labels of each class
 
 
@@ -56,7 +57,8 @@ def reestimated(logits: Floats, given: Given) -> Floats:
     for _ in range(REESTIMATES):
         totals = evidence * softmax(logits + moves).mean(axis=0) + EVEN_PULL
         moves = np.log(totals / totals.sum() / given.shares).astype(np.float32)
-    return moves * np.float32(min(1, _explained(softmax(logits)) / ENOUGH_EXPLAINED))
+    sampled = len(logits) / (len(logits) + ROWS_PER_SHARE * given.class_count)
+    return moves * np.float32(sampled * min(1, _explained(softmax(logits)) / ENOUGH_EXPLAINED))
 
 
 def _explained(chances: Floats) -> float:

@@ -123,6 +123,17 @@ def test_logits_that_tell_no_rows_apart_leave_the_shares_alone():
     assert reestimated(logits, prior) == pytest.approx([0, 0], abs=0.02)
 
 
+def test_hundreds_of_classes_do_not_take_their_shares_from_a_few_rows_each():
+    rng = np.random.default_rng(0)
+    truth = rng.choice(200, 12_000, p=(shares := rng.dirichlet(np.full(200, 5))))
+    scores, given = gaussian_scores(rng, truth, 200, 3), first_labeled(truth, 8000)
+    folds = make_folds(given, 0)
+    expert = Expert("", scores.__getitem__, scores[folds.rows])
+    guesses = fit_calibration([expert], given, folds, np.arange(8000, 8600)).logits([scores]).argmax(axis=1)
+    best = (3 * scores + np.log(shares)).argmax(axis=1)
+    assert np.mean((guesses == truth)[8600:]) > np.mean((best == truth)[8600:]) - 0.02
+
+
 def test_known_shares_are_met_even_when_the_scores_say_little():
     rng, shares = np.random.default_rng(4), np.array([0.85, 0.15])
     truth = rng.choice(2, 3000, p=shares)

@@ -8,6 +8,7 @@ from scipy.sparse import diags_array, eye_array
 
 from sslcli.arrays import UNLABELED, Floats, Ints, Mask, chunks
 from sslcli.budget.variance import covariance_of, greedy_picks
+from sslcli.confidence.accuracy import margins
 from sslcli.learners.blend import learn
 from sslcli.learners.far_groups import far_groups
 from sslcli.learners.task import Task
@@ -50,8 +51,7 @@ def select_rows(task: Task, budget: int, strategy: str = "auto", barred: Mask | 
         strategy = "cover"
     doubt = np.ones(len(candidates))
     if inference is not None and strategy != "cover":
-        best_two = np.partition(inference.probabilities[candidates], -2, axis=1)[:, -2:]
-        doubt -= best_two[:, 1] - best_two[:, 0]
+        doubt -= margins(inference.probabilities[candidates])
 
     if strategy == "random" or budget < 1:
         rows = np.random.default_rng(task.seed).permutation(candidates)[:budget]

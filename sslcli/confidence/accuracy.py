@@ -33,12 +33,13 @@ def are_harder(held_out: Floats, typical: Floats) -> bool:
     """Whether, by their logits, the labeled rows lie nearer to a boundary than typical rows do."""
     if not len(held_out):
         return False
-    shift, error = _rank_shift(_margins(held_out), _margins(typical))
+    shift, error = _rank_shift(margins(held_out), margins(typical))
     return shift < -HARDER * error
 
 
-def _margins(logits: Floats) -> Floats:
-    return np.diff(np.partition(logits, -2, axis=1)[:, -2:])[:, 0]
+def margins(scores: Floats) -> Floats:
+    """Each row's best score, less its second best."""
+    return np.diff(np.partition(scores, -2, axis=1)[:, -2:])[:, 0]
 
 
 def _rank_shift(sample: Floats, population: Floats) -> tuple[float, float]:

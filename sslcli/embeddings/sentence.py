@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sslcli.arrays import Floats, Ints, chunks
+from sslcli.arrays import Floats, Ints, chunks, unit_rows
 from sslcli.embeddings import model_files
 from sslcli.errors import SslError
 from sslcli.features.reduction import Reduction, fit_reduction
@@ -89,7 +89,7 @@ class Reader:
         vectors = self._session.run([self._output], inputs)[0].astype(np.float32, copy=False)
         if vectors.ndim == 3:
             vectors = vectors[:, 0] if self._takes_first else vectors.mean(axis=1)
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return unit_rows(vectors)
 
 
 @lru_cache(maxsize=1)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sslcli.arrays import Floats
+from sslcli.arrays import Floats, unit_rows
 from sslcli.features.reduction import fit_reduction, sample_rows
 from sslcli.progress import step
 
@@ -60,8 +60,8 @@ def fit(points: Floats, *, seed: int = 0, dim: int | None = None, penalty: float
 def learn_atoms(rows: Floats, count: int, penalty: float, seed: int) -> tuple[Floats, Floats]:
     """Improve the codes and the atoms in turn. Returns both."""
     rng = np.random.default_rng(seed)
-    atoms = _unit(rows[np.resize(rng.permutation(len(rows)), count)])
-    atoms = _unit(atoms + 0.1 * _unit(rng.standard_normal(atoms.shape, np.float32)))
+    atoms = unit_rows(rows[np.resize(rng.permutation(len(rows)), count)])
+    atoms = unit_rows(atoms + 0.1 * unit_rows(rng.standard_normal(atoms.shape, np.float32)))
     state = np.zeros((len(rows), count), np.float32)
     with step("Learning atoms", ROUNDS) as advance:
         for done in range(ROUNDS):
@@ -101,8 +101,4 @@ def _replace_idle(atoms: Floats, rows: Floats, codes: Floats, state: Floats) -> 
     if len(idle):
         residuals = rows - codes @ atoms
         worst = np.argsort(-np.vecdot(residuals, residuals), kind="stable")[: len(idle)]
-        atoms[idle], state[:, idle] = _unit(residuals[worst]), 0
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        atoms[idle], state[:, idle] = unit_rows(residuals[worst]), 0

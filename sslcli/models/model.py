@@ -49,14 +49,10 @@ class Model:
         return ColumnOptions(**self.options)
 
 
-def check_model_path(path: Path, *tables: Path | None) -> None:
+def check_model_path(path: Path, table: Path | None = None) -> None:
     """Refuse, before the work, a name that cannot be written or is that of a table."""
     # Taken for a bare flag, --save-model would swallow the name of the table and overwrite it.
-    if (
-        path == Path("-")
-        or named_format(path)
-        or any(each and each.resolve() == path.resolve() for each in tables)
-    ):
+    if path == Path("-") or named_format(path) or (table and table.resolve() == path.resolve()):
         raise UsageError(f"--save-model takes the name of a model file to write, not {path}. Try model.ssl.")
     check_writable(path)
     if path.is_file() and path.stat().st_size and not _looks_like_model(path):

@@ -30,9 +30,6 @@ from sslcli.workflows.labeling_summary import estimate
 from sslcli.workflows.truth import score_output
 from sslcli.workflows.workspace import Workspace
 
-# In mean confidence. Where that hardly varies, ranks can differ with no bearing on accuracy.
-LEAST_GAP = 0.05
-
 
 @dataclass(frozen=True)
 class Contender:
@@ -157,8 +154,6 @@ def _for_unfair_sample(method: Method, task: Task) -> dict[str, Any] | None:
         confidence = inference.guesses().confidence[task.given.codes == UNLABELED]
         found = estimate(inference.held_out, task.given.codes[task.folds.rows], confidence)
         if not found or found["fair_sample"]:
-            return None
-        if abs(confidence.mean() - inference.held_out.max(axis=1).mean()) < LEAST_GAP:
             return None
     return found
 

@@ -38,8 +38,7 @@ _SHOWN_FIRST = {"text": 0, "category": 1}
 def check_page_output(table: Table, output: Path | None) -> None:
     if output is None:
         return
-    source = table.origin.path
-    if named_format(output) or (source and source.exists() and output.exists() and output.samefile(source)):
+    if named_format(output) or table.origin.is_at(output):
         raise UsageError(f"The report is a web page, and {output} is a table's name. Try -o report.html.")
     check_writable(output)
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, unit_rows
 from sslcli.confidence.softmax import softmax
 from sslcli.learners.zero_shot.lesson import Lesson
 
@@ -60,7 +60,7 @@ def naive_bayes(points: Floats, targets: Floats) -> Scorer:
 
 def embedding(lesson: Lesson, vectors: Floats, candidates: Ints) -> Scorer:
     """Rows and class vectors in one space: x M a, with M in closed form (Romera-Paredes and Torr 2015)."""
-    centered = _unit(vectors - vectors[lesson.classes].mean(axis=0))
+    centered = unit_rows(vectors - vectors[lesson.classes].mean(axis=0))
     maps = [class_map(centered[lesson.classes], centered[candidates], ridge) for ridge in _VECTOR_RIDGES]
     return lambda points: np.stack([mix @ each for mix in lesson.mixes(points) for each in maps])
 
@@ -83,8 +83,4 @@ def conse(lesson: Lesson, vectors: Floats, candidates: Ints) -> Scorer:
 def mixed_cosines(chances: Floats, taught: Floats, wanted: Floats, most: int) -> Floats:
     if chances.shape[1] > most:
         chances = np.where(chances >= np.partition(chances, -most, axis=1)[:, -most, None], chances, 0)
-    return _unit(chances @ taught) @ _unit(wanted).T
-
-
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return unit_rows(chances @ taught) @ unit_rows(wanted).T

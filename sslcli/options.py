@@ -35,6 +35,10 @@ class ColumnOptions:
     text: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
+    pictures: tuple[str, ...] = ()
+    embed: str | None = None  # "auto", "none" or a model; None leaves it to SSLCLI_EMBED
+    tags: str | None = None  # what separates the tags in a label cell
+    guess: tuple[str, ...] = ()
     find: str | None = None  # the class that the job is to find
 
 

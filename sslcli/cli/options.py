@@ -40,6 +40,16 @@ def _columns(
     text: Annotated[list[str] | None, _names("Read these columns as free text.")] = None,
     categorical: Annotated[list[str] | None, _names("Read these columns as categories.")] = None,
     numeric: Annotated[list[str] | None, _names("Read these columns as numbers.")] = None,
+    pictures: Annotated[list[str] | None, _names("Read these columns as paths of pictures.")] = None,
+    embed: Annotated[
+        str | None,
+        option(
+            "Columns", "MODEL", "Pretrained codes for texts and pictures: auto (default), none, or a model."
+        ),
+    ] = None,
+    tags: Annotated[
+        str | None, option("Columns", "SEPARATOR", "A label cell holds any number of tags.")
+    ] = None,
 ) -> ColumnOptions:
     lists = {
         "label": label,
@@ -50,10 +60,10 @@ def _columns(
         "text": text,
         "categorical": categorical,
         "numeric": numeric,
+        "pictures": pictures,
     }
-    return ColumnOptions(
-        id=id, find=None, case_sensitive=case_sensitive, **{k: tuple(v or ()) for k, v in lists.items()}
-    )
+    names = {name: tuple(given or ()) for name, given in lists.items()}
+    return ColumnOptions(id=id, embed=embed, tags=tags, find=None, case_sensitive=case_sensitive, **names)
 
 
 def _reading(

@@ -9,7 +9,7 @@ from scipy.sparse import diags_array, eye_array
 from sslcli.arrays import UNLABELED, Floats, Ints, Mask, chunks
 from sslcli.blend.blend import learn
 from sslcli.budget.v_optimal import covariance_of, greedy_picks
-from sslcli.confidence.claims import run_method
+from sslcli.confidence.claims import Claims, run_method
 from sslcli.confidence.far_groups import far_groups
 from sslcli.confidence.random_sample import answered_stretch
 from sslcli.confidence.task import Task
@@ -51,6 +51,7 @@ class Selection:
     strategy: str  # the one that was used
     scores: Floats | None = None  # every row's for the sought class, once that has a label
     unusual: int = 0  # how many rows were chosen in search of a class that has no label
+    claims: Claims | None = None  # what the labels so far say of every row
 
 
 @dataclass(frozen=True)
@@ -103,19 +104,19 @@ def select_rows(
         drawn = np.append(drawn, rows[is_unusual])
         copies[drawn] = 0
 
-    candidates, count, inference = np.flatnonzero(copies), budget - len(drawn), None
+    candidates, count, claims = np.flatnonzero(copies), budget - len(drawn), None
     if (
         budget
         and task.given.class_count > 1
         and strategy != "random"
         and not (strategy == "auto" and search.sought == UNLABELED)
     ):
-        inference = run_method(learn, task).inference
+        claims = run_method(learn, task)
     elif strategy != "random":
         strategy = "cover"
     doubt = np.ones(len(candidates))
-    if inference is not None and strategy != "cover":
-        doubt -= margins(inference.probabilities[candidates])
+    if claims is not None and strategy != "cover":
+        doubt -= margins(claims.inference.probabilities[candidates])
     if strategy == "margin":
         rows = candidates[np.argsort(-doubt, kind="stable")[:count]]
     elif count:
@@ -123,9 +124,9 @@ def select_rows(
         worth = copies[candidates] * (worth + EXPLORING * worth.mean())
         rows[~(is_random | is_unusual)] = _most_telling(task, candidates, worth, count, drawn, far)
     unusual = int(is_unusual.sum())
-    if inference is None:
+    if claims is None:
         return Selection(rows, np.full(len(rows), UNLABELED), np.zeros(len(rows)), strategy, unusual=unusual)
-    guesses = inference.guesses()
+    guesses = claims.inference.guesses()
     suggested = guesses.classes[rows]
     return Selection(
         rows,
@@ -133,6 +134,7 @@ def select_rows(
         np.where(suggested == UNLABELED, 0, guesses.confidence[rows]),
         strategy,
         unusual=unusual,
+        claims=claims,
     )
 
 

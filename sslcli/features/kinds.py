@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from sslcli.arrays import Ints
 from sslcli.dataset.columns import match_columns, typed_names
+from sslcli.dataset.guess_columns import guess_columns
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
 from sslcli.features.conventions import Conventions
@@ -52,7 +53,8 @@ def infer_columns(
             excluded[name] = finding.objection
         elif leak := next(filter(None, (tests.objection(finding) for tests in leak_tests)), None):
             excluded[name] = leak
-    if len(excluded) == len(names):
+    # Guesses are enough to go by.
+    if len(excluded) == len(names) and not guess_columns(table, options):
         del excluded[_last_resort(table, excluded)]
     remember(table, {each.use: each.values for name, each in findings.items() if name not in excluded})
     return tuple(
@@ -80,7 +82,7 @@ def _excluded(table: Table, options: ColumnOptions, names: list[str]) -> dict[st
         name: "named in --ignore" if name in ignored else "not in --features"
         for name in names
         if name in ignored or name not in wanted
-    }
+    } | dict.fromkeys(set(names).intersection(guess_columns(table, options)), "named in --guess")
 
 
 def _last_resort(table: Table, excluded: dict[str, str]) -> str:

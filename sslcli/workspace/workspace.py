@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sslcli.dataset.attachments import AttachmentInfo
 from sslcli.dataset.columns import find_column, listing, match_columns
+from sslcli.dataset.guess_columns import guess_columns, still_there
 from sslcli.dataset.ignored import ignored_columns, still_ignored
 from sslcli.dataset.labels import Labels, label_columns, read_labels
 from sslcli.dataset.recipe import Stage
@@ -42,7 +43,8 @@ def settle(table: Table, typed: ColumnOptions, graph_file: Table | None = None) 
     inherited = table.recipe.columns
     if graph_file is not None:
         inherited = override(graph_file.recipe.columns, inherited)
-    return override(replace(inherited, ignore=still_ignored(table, inherited.ignore, typed)), typed)
+    ignore, guess = still_ignored(table, inherited.ignore, typed), still_there(table, inherited.guess)
+    return override(replace(inherited, ignore=ignore, guess=guess), typed)
 
 
 class Workspace:
@@ -157,6 +159,7 @@ class Workspace:
         return {
             **dict.fromkeys(set(names).difference(wanted), "left out by --features"),
             **dict.fromkeys(self.ignored, "ignored"),
+            **dict.fromkeys(guess_columns(self.table, self.options), "a --guess"),
             self.id_column: "the --id",
             **dict.fromkeys(self.label_columns, "the label"),
         }

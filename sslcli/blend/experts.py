@@ -118,12 +118,14 @@ EXPERTS = (
 )
 
 
-def fit_experts(task: Task, families: Iterable[Family] = Family) -> dict[Entry, Expert]:
+def fit_experts(
+    task: Task, families: Iterable[Family] = Family, table: Iterable[Entry] = EXPERTS
+) -> dict[Entry, Expert]:
     """Each expert of these families that applies to the task."""
     wanted = set(families)
     if Family.GRAPH in wanted:
         wanted.remove(Family.LINKS if task.links is None else Family.GRAPH)
-    entries = {entry.name: entry for entry in EXPERTS if entry.family in wanted}
+    entries = {entry.name: entry for entry in table if entry.family in wanted}
     plain = [entry for entry in entries.values() if not entry.reads_graph]
     on_graph = [entry for entry in entries.values() if entry.reads_graph]
     experts = _fitted(plain, task)

@@ -11,6 +11,14 @@ SSL = Path(sys.executable).with_name("ssl")
 # Tests run side by side, one to a core.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# A test that wants pretrained codes asks for them.
+os.environ["SSLCLI_EMBED"] = "none"
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch, request):
+    """No test sees the user's cache of codes, or another test's."""
+    monkeypatch.setenv("SSLCLI_CACHE", str(tmp_path_factory.getbasetemp() / f"codes{id(request.node)}"))
 
 
 def heed_ctrl_c():

@@ -143,14 +143,15 @@ def interpolation_expert(task: Task, laplacian: Laplacian, heat: Heat | None) ->
     def fit_on_cells(coarse: Contraction, given: Given) -> Scorer:
         # A label's pull reaches its cell through the row's own edges, which weaken it.
         pull = laplacian.degrees[given.rows] / (1 + 1.5 * RIDGE)
-        ground, cells, classes = shift * laplacian.degrees, coarse.aggregates.copy(), given.class_count
+        ground, cells = shift * laplacian.degrees, coarse.aggregates.copy()
         ground[given.rows] += pull
-        targets = (np.eye(classes) - given.counts / len(given.rows)).astype(np.float32)
-        sources = csr_array((pull.astype(dtype), (cells[given.rows], given.classes)), (coarse.size, classes))
+        _, firsts, classes = np.unique(given.classes, return_index=True, return_inverse=True)
+        targets = given.take(given.rows[firsts]).one_hot() - (given.counts / len(classes)).astype(np.float32)
+        sources = csr_array((pull.astype(dtype), (cells[given.rows], classes)), (coarse.size, len(firsts)))
         values = coarse.grounded(ground, dtype).solve(sources @ targets, tolerance / 3)
         # A labeled neighbor counts with its class, in place of its cell.
         values = np.vstack([values, targets], dtype=np.float32)
-        cells[given.rows] = coarse.size + given.classes
+        cells[given.rows] = coarse.size + classes
         return centered(lambda rows: coarse.walk(rows, cells, len(values)) @ values, task.typical_rows)
 
     coarse = laplacian.contracted(task.given.class_count, CELLS_PER_CLASS * task.given.class_count)

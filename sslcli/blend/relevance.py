@@ -10,7 +10,7 @@ from sslcli.arrays import Floats
 from sslcli.blend.ridge import ridge_expert
 from sslcli.confidence.expert import Expert, gather
 from sslcli.confidence.task import Task
-from sslcli.given import Given, one_hot
+from sslcli.given import Given
 from sslcli.numerics.kernels import Kernel, laplace_to
 from sslcli.numerics.neighbors.distances import squared_distances
 
@@ -30,7 +30,7 @@ def relevance_expert(task: Task) -> Expert:
 
     def fitted(given: Given) -> Expert:
         rows = np.random.default_rng(task.seed).permutation(given.rows)[:MOST_ROWS]
-        scales = column_relevance(points[rows], one_hot(given.codes[rows], given.class_count))
+        scales = column_relevance(points[rows], given.take(rows).one_hot())
         return ridge_expert(task, _scaled_kernel(points, scales), RIDGE)
 
     whole, folds = fitted(task.given), task.folds

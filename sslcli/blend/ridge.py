@@ -7,12 +7,12 @@ on its own. Cost: O(l^3) for l labels, and O(l m^2) on m landmarks once there ar
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sslcli.arrays import Floats, Ints, Rows, chunks
 from sslcli.confidence.expert import Expert
 from sslcli.confidence.task import Task
-from sslcli.features.bins import indicators
-from sslcli.given import Given, one_hot
+from sslcli.given import Given
 from sslcli.numerics.kernels import (
     MOST_ANCHORS,
     Kernel,
@@ -56,7 +56,7 @@ def _on_landmarks(task: Task, kernel: Kernel, ridge: float) -> Expert:
     penalty[np.diag_indices_from(penalty)] += JITTER * (np.abs(gram).sum(axis=1).max() or 1)
     system[:-1, :-1] += ridge * kernel_variance(gram) * penalty
     inputs = np.column_stack([similarity(task.folds.rows) - mean, np.ones(len(task.folds.rows))])
-    labels = one_hot(given.codes[task.folds.rows], given.class_count)
+    labels = given.take(task.folds.rows).one_hot()
     weights, held_out = solve_with_leave_one_out(system, targets, inputs, labels, 0.999)
     typical, duals = similarity(task.typical_rows).mean(axis=0), weights[:-1]
     return _expert(similarity, typical, duals, held_out - weights[-1] - (typical - mean) @ duals)
@@ -72,12 +72,13 @@ def _normal_equations(
     leading = np.linalg.qr(sample.T @ (sample @ sample[:: -(-len(sample) // LEADING_DIRECTIONS)].T))[0]
     width = len(leading) + leading.shape[1]
     products, by_class = np.zeros((width, width)), np.zeros((given.class_count, width))
+    counts = given.take(rows).counts
     for part in chunks(len(rows), 2048):
         inputs = inputs_of(rows[part])
         along = inputs @ leading
         inputs = np.hstack([inputs - along @ leading.T, along])
         products += inputs.T @ inputs
-        by_class += indicators(given.codes[None, rows[part]], np.array([given.class_count])).T @ inputs
+        by_class += csr_array(given.take(rows[part]).one_hot()).T @ inputs
 
     def rejoined(split: Floats) -> Floats:
         return split[: len(leading)] + leading @ split[len(leading) :]
@@ -86,7 +87,7 @@ def _normal_equations(
     sums = targets.sum(axis=1, keepdims=True)
     return (
         np.block([[rejoined(rejoined(products).T), sums], [sums.T, len(rows)]]),
-        np.vstack([targets, np.bincount(given.codes[rows], minlength=given.class_count)]),
+        np.vstack([targets, counts]),
     )
 
 

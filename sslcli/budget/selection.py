@@ -62,6 +62,8 @@ class Search:
     lacks_class: bool = False  # whether a class is known to have no label
     has_ids: bool = False  # whether equal rows can be given different answers
     keys_of: Callable[[Ints], list[str]] | None = None  # what an answer calls each of these rows
+    # For tags, whose task tells only which rows are labeled: each row's doubt, from 0 to 1.
+    doubt: Floats | None = None
 
 
 def select_rows(
@@ -112,9 +114,11 @@ def select_rows(
         and not (strategy == "auto" and search.sought == UNLABELED)
     ):
         claims = run_method(learn, task)
-    elif strategy != "random":
+    elif strategy != "random" and search.doubt is None:
         strategy = "cover"
     doubt = np.ones(len(candidates))
+    if search.doubt is not None and strategy != "cover":
+        doubt = search.doubt[candidates]
     if claims is not None and strategy != "cover":
         doubt -= margins(claims.inference.probabilities[candidates])
     if strategy == "margin":
@@ -156,7 +160,7 @@ def _likeliest(task: Task, search: Search, budget: int, first_copy: Ints, spent:
 
 def _unusual_places(task: Task, search: Search, places: Ints) -> Ints:
     """Those of `places` that go to rows unlike every label, where a rare class is likelier to be."""
-    labels, classes = len(task.given.rows), task.given.class_count
+    labels, classes = len(task.given.rows), task.given.class_count if search.doubt is None else 2
     if search.sought is not None:
         return places[1::2]
     if labels < USUAL_LABELS or (classes > 1 and not search.lacks_class):

@@ -1,6 +1,10 @@
 """Options that several commands share. This module stays free of numerical libraries, for `--help`."""
 
+import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from sslcli.errors import UsageError
 
@@ -39,7 +43,21 @@ class ColumnOptions:
     embed: str | None = None  # "auto", "none" or a model; None leaves it to SSLCLI_EMBED
     tags: str | None = None  # what separates the tags in a label cell
     guess: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()  # with or without labels
+    descriptions: tuple[str, ...] = ()  # of each of them, where they came from a file
     find: str | None = None  # the class that the job is to find
+
+
+def class_file_in(classes: Sequence[str]) -> str | None:
+    """The file that --classes names, if its value is no list of names. `classes` is split at its commas."""
+    whole = ",".join(classes)
+    with suppress(OSError):  # a long list is too long for a path
+        if Path(whole).exists() and not Path(whole).is_dir():
+            return whole
+    is_named_so = len(classes) == 1 and re.search(
+        r".\.(csv|tsv|txt|xlsx|parquet|jsonl?)$", whole, re.IGNORECASE
+    )
+    return whole if is_named_so else None
 
 
 @dataclass(frozen=True)

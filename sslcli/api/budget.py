@@ -21,7 +21,7 @@ def select(frame: DataFrame, *, budget: int, strategy: str = "auto", **options: 
     from sslcli.dataset.recipe import RECIPE_COLUMN
 
     call = Call("select", options | {"budget": budget})
-    chosen = SelectionOptions(call.take("budget"), strategy, texts(call.take("classes", ())))
+    chosen = SelectionOptions(call.take("budget"), strategy)
     team, others = Team.named(texts(call.take("people", ())), call.take("overlap")), call.others()
     pool = call.pool(frame, texts(call.take("show", ())), others=others)
     # The table has the frame's columns in their order, but named as text, and without the recipe.
@@ -45,7 +45,7 @@ def check(frame: DataFrame, **options: Any) -> DataFrame:
 
     call = Call("check", options)
     chosen = Options(call.take("min_doubt", MIN_DOUBT))
-    batch = run(call.pool(frame, texts(call.take("show", ())), needs_label=True), chosen)
+    batch = run(call.pool(frame, texts(call.take("show", ())), needs_label=not options.get("guess")), chosen)
     suspects = frame_of(batch)
     suspects.index = frame.index[batch.rows]
     return suspects

@@ -2,18 +2,22 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sslcli.budget.pool import Pool
+from sslcli.dataset.classes import with_label_column
 from sslcli.dataset.recipe import RECIPE_COLUMN, recipe_cells
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.errors import UsageError, nearest_hint
 from sslcli.formats.frames import from_dataframe, to_dataframe
-from sslcli.options import ColumnOptions, LabelingOptions, ReadOptions
+from sslcli.formats.reading import read_table
+from sslcli.labeling.class_file import read_class_file
+from sslcli.options import ColumnOptions, LabelingOptions, ReadOptions, class_file_in
 from sslcli.registry import Method, find_method
 from sslcli.registry.choice import Choice
 from sslcli.registry.method import SEED
@@ -43,6 +47,7 @@ class Call:
 
     def workspace(self, frame: pd.DataFrame, *, needs_label: bool = True) -> Workspace:
         table, columns, seed, graph = self.opening(frame)
+        table = with_label_column(table, columns)
         return Workspace(table, columns, seed, needs_label=needs_label, graph_file=graph)
 
     def others(self) -> list[Table]:
@@ -69,9 +74,9 @@ class Call:
 
     def opening(self, frame: pd.DataFrame) -> tuple[Table, ColumnOptions, int, Table | None]:
         """What a workspace is opened with: the table, its column options, the seed and the graph."""
-        columns: dict[str, Any] = {}
+        columns: dict[str, Any] = described_classes(self.take("classes", ()))
         for field in fields(ColumnOptions):
-            if (value := self.take(field.name)) is not None:
+            if field.name not in columns and (value := self.take(field.name)) is not None:
                 convert = {tuple: texts, bool: bool}.get(type(field.default), str)
                 columns[field.name] = convert(value)
         SEED.check(seed := self.take("seed", 0))
@@ -112,6 +117,20 @@ class Call:
 def texts(value: object) -> tuple[str, ...]:
     """One value or several, as the command line would give them."""
     return tuple(map(str, value if isinstance(value, Iterable) and not isinstance(value, str) else [value]))
+
+
+def described_classes(classes: object) -> dict[str, tuple[str, ...]]:
+    """From names, a mapping of names to descriptions, a frame with a row for each class, or such a file."""
+    if isinstance(classes, Mapping):
+        return {"classes": texts(classes), "descriptions": texts(each or "" for each in classes.values())}
+    if isinstance(classes, pd.DataFrame):
+        file = read_class_file(table_of(classes, "the DataFrame `classes`"))
+    else:
+        names = tuple(str(classes).split(",")) if isinstance(classes, str | PathLike) else texts(classes)
+        if not (isinstance(classes, str | PathLike) and (path := class_file_in(names))):
+            return {"classes": tuple(filter(None, map(str.strip, names))), "descriptions": ()}
+        file = read_class_file(read_table(path, ReadOptions()))
+    return {"classes": tuple(file.names), "descriptions": tuple(file.descriptions)}
 
 
 def shares_text(shares: str | Mapping[Any, float] | None) -> str | None:

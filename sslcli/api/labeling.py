@@ -17,7 +17,8 @@ def label(frame: DataFrame, **options: Any) -> DataFrame:
     """Fill in the label column with a blend of the methods that the given labels support.
 
     Options are those of `ssl label`, with underscores. The summary is in the result's `attrs["ssl_summary"]`.
-    `with_` is a frame, or a list of frames, whose labels count too.
+    `with_` is a frame, or a list of frames, whose labels count too. `guess` names columns of guesses.
+    `classes` is a list of names, a dict of names and descriptions, or a frame with a row for each class.
     """
     from sslcli.api.calls import Call, frame_of
     from sslcli.commands.label import run

@@ -11,6 +11,7 @@ from sslcli.confidence.far_groups import far_group_doubt
 from sslcli.confidence.inference import Inference, infer
 from sslcli.confidence.on_graph import with_convergence
 from sslcli.confidence.task import Task
+from sslcli.guesses.fusion import fuse
 from sslcli.progress import step
 
 # Applied in this order to the predictions, the held-out probabilities and the labeled-only baseline alike.
@@ -19,6 +20,10 @@ ADJUSTMENTS = (copy_votes, far_group_doubt)
 
 def learn(task: Task) -> Inference:
     """`select`, `check` and `plan` get their probabilities here too."""
+    return _from_labels(task) if task.outside is None else fuse(task, _from_labels)
+
+
+def _from_labels(task: Task) -> Inference:
     if not task.has_features:
         return learn_on_graph(task)
     experts = fit_experts(task)

@@ -15,10 +15,12 @@ from sslcli.budget.answers.reader import Answer, answers_in, kept_as_typed
 from sslcli.budget.answers.row_finder import RowFinder
 from sslcli.budget.answers.typos import likely_meant
 from sslcli.budget.answers.vocabulary import Vocabulary
-from sslcli.confidence.table_tasks import tasks_for
+from sslcli.confidence.table_tasks import classes_of, outside_task, tasks_for
 from sslcli.confidence.task import Task
 from sslcli.dataset.cells import decoded
+from sslcli.dataset.classes import Classes
 from sslcli.dataset.columns import columns_named, listing, match_columns
+from sslcli.dataset.guess_columns import guess_columns
 from sslcli.dataset.ignored import ignored_columns
 from sslcli.dataset.labels import Labels, partly_filled
 from sslcli.dataset.notation import label_texts
@@ -95,11 +97,22 @@ class Pool(Workspace):
     def learn_from(self, others: Sequence[Table]) -> None:
         """From now on, `column_labels` and `task` hold the labeled rows of `others` too, below its own."""
         self.joined = Joined(self, others) if others else None
+        vars(self).pop("classes", None)
+
+    def show(self, columns: Iterable[str]) -> None:
+        """As --show does. It comes before the first batch is made."""
+        self._unhidden += columns
 
     @cached_property
     def hidden_columns(self) -> list[str]:
-        """Keys are made from these too, so that a batch fits its table whatever was ignored."""
-        return [name for name in self.ignored if name not in (*self._unhidden, self.column)]
+        """Keys are made from these too, so that a batch fits its table whatever was ignored.
+
+        Guesses would sway the person whose answers are to test them. They show only if nothing else would.
+        """
+        guesses = guess_columns(self.table, self.options)
+        has_more = not {*self.ignored, *guesses}.issuperset(self.own_columns)
+        hidden = [*self.ignored, *guesses] if has_more else self.ignored
+        return [name for name in hidden if name not in (*self._unhidden, self.column)]
 
     @cached_property
     def shown_columns(self) -> list[str]:
@@ -114,6 +127,15 @@ class Pool(Workspace):
     def column_labels(self) -> Labels:
         return (self.joined or self).labels[0]
 
+    @cached_property
+    def classes(self) -> Classes | None:
+        return classes_of(self.joined or self)
+
+    @property
+    def named_labels(self) -> Labels:
+        """The same as `column_labels`, followed by the classes that only --classes or --guess name."""
+        return self.classes.labels if self.classes else self.column_labels
+
     @property
     def check_columns(self) -> list[str]:
         """The names of the columns that `check` adds."""
@@ -126,12 +148,12 @@ class Pool(Workspace):
         return names
 
     def vocabulary(self, more: Iterable[str] = ()) -> Vocabulary:
-        """The table's classes, with the codes that they have in `column_labels`, and then `more`."""
+        """The table's classes, with the codes that they have in `named_labels`, and then `more`."""
         spellings, positions, notation = label_texts(self.table, self.column)
         unlabeled = np.bincount(positions[self.labels[0].codes == UNLABELED], minlength=len(spellings))
         markers = [*self.options.unlabeled, *(spellings[at] for at in np.flatnonzero(unlabeled))]
         return Vocabulary(
-            [*self.column_labels.names, *notation.declared, *more], markers, self.options.case_sensitive
+            [*self.named_labels.names, *notation.declared, *more], markers, self.options.case_sensitive
         )
 
     def catch_all(self, vocabulary: Vocabulary) -> str | None:
@@ -152,6 +174,8 @@ class Pool(Workspace):
     def task(self) -> Task:
         """Unlike a labeling command's, it may have no class or only one."""
         workspace = self.joined or self
+        if self.classes and (task := outside_task(workspace, self.classes)):
+            return task
         if len(self.column_labels.names) > 1:
             return tasks_for(workspace)[0]
         return Task(
@@ -219,9 +243,10 @@ class Pool(Workspace):
         return {**self.joined.describe(), "rows": self.table.data.num_rows}
 
     def notes(self) -> list[str]:
-        notes = [*(self.joined or self).table.notes, *self.column_labels.notes]
+        notes = [*(self.joined or self).table.notes, *self.named_labels.notes]
         if self.adds_label and not self.joined:
-            likely = partly_filled(self.table)
+            guesses = guess_columns(self.table, self.options)
+            likely = [name for name in partly_filled(self.table) if name not in guesses]
             where = f"a partly filled column ({listing(likely, 3)})" if likely else "another column"
             notes.append(
                 f"{self.table.name} has no column {self.column!r}, so no row counts as labeled. "

@@ -10,7 +10,6 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.budget.selection import Search, select_rows
 from sslcli.confidence.task import Task
-from sslcli.given import Given
 from sslcli.numerics.neighbors.duplicates import distinct_rows
 
 SHORTEST_ROUND, LONGEST_ROUND = 5, 25  # answers between two selections
@@ -92,12 +91,11 @@ class Queue:
 
     def _select(self, codes: Ints, skipped: Mask) -> deque[Question]:
         # Classes that are on offer and have no label yet are nothing to learn from.
-        given, present = Given.of_present_classes(codes)
-        task = self._task.with_labels(given)
+        task, present = self._task.with_codes(codes)
         sought = self._sought
         if sought is not None:
             sought = present.tolist().index(sought) if sought in present else UNLABELED
-        search = Search(sought, lacks_class=not set(self._offered) <= set(present.tolist()))
+        search = Search(sought, lacks_class=not set(self._offered) <= set(np.unique(codes).tolist()))
         # Twice a round, so that there are rows to ask while the next selection runs.
         chosen = select_rows(task, 2 * self._round, self._strategy, skipped, search)
         suggested = np.append(present, UNLABELED)[chosen.suggested]

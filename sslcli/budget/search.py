@@ -50,7 +50,9 @@ def search_summary(
     """With its notes."""
     task, names, missing = pool.task, pool.column_labels.names, _missing(pool, classes)
     if pool.options.find is not None and (sought := _sought(pool)) is not None:
-        chances = None if selection.scores is None else chances_of(task, sought, selection.scores)
+        sought = sought if sought < len(names) else UNLABELED
+        scores = None if sought == UNLABELED else selection.scores
+        chances = None if scores is None else chances_of(task, sought, scores)
         found = remaining(task, sought, pool.options.find if sought == UNLABELED else names[sought], chances)
         if sought == UNLABELED:
             notes = [
@@ -72,7 +74,8 @@ def search_summary(
 
 
 def _sought(pool: Pool) -> int | None:
-    return None if pool.options.find is None else sought_code(pool.column_labels, pool.options.find)
+    labels = pool.named_labels if pool.task.outside else pool.column_labels
+    return None if pool.options.find is None else sought_code(labels, pool.options.find)
 
 
 def _missing(pool: Pool, classes: Sequence[str]) -> list[str]:

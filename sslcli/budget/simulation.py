@@ -9,7 +9,6 @@ from sslcli.arrays import UNLABELED, Ints
 from sslcli.blend.blend import learn
 from sslcli.budget.selection import select_rows
 from sslcli.confidence.task import Task
-from sslcli.given import Given
 from sslcli.progress import step
 from sslcli.workspace.inputs import Inputs
 
@@ -33,7 +32,11 @@ def sampled(task: Task, budget: int) -> Task:
     if task.size <= size or task.links is not None:
         return task
     rows = task.sample(size)
-    return Task(task.given.take(rows), Inputs(task.features.take(rows), seed=task.seed), task.seed)
+    inputs, outside = (
+        Inputs(task.features.take(rows), seed=task.seed),
+        task.outside and task.outside.take(rows),
+    )
+    return Task(task.given.take(rows), inputs, task.seed, outside=outside)
 
 
 def replay(task: Task, budgets: Sequence[int]) -> list[Round]:
@@ -57,8 +60,7 @@ def revealing(task: Task, rows: Ints) -> tuple[Task, Ints]:
     """The task with only the labels of `rows`, and the true codes of the classes that it knows of."""
     codes = np.full(task.size, UNLABELED)
     codes[rows] = task.given.codes[rows]
-    given, seen = Given.of_present_classes(codes)
-    return task.with_labels(given), seen
+    return task.with_codes(codes)
 
 
 def accuracy_from(task: Task, rows: Ints) -> float:

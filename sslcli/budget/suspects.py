@@ -69,7 +69,7 @@ def find_suspects(task: Task, groups: Ints) -> Suspects:
     confusions = by_label @ chances
     np.fill_diagonal(confusions, 0)
     # Where many copies disagree, the features may just be too coarse to tell them apart.
-    overlap = max(missed, float(doubt[clashing].sum()) / len(doubt))
+    overlap = max(missed, float(doubt[clashing].sum()) / max(len(doubt), 1))
     return Suspects(doubt, suggested, is_conflict, is_checked[stand_in] | is_conflict, confusions, overlap)
 
 

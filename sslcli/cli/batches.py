@@ -15,6 +15,7 @@ from sslcli.cli.options import option
 from sslcli.cli.streams import Destination, TableArgument
 from sslcli.errors import UsageError
 from sslcli.formats.catalog import FORMATS
+from sslcli.options import class_file_in
 
 if TYPE_CHECKING:
     from sslcli.budget.answers.batch import Batch, BatchSummary
@@ -148,10 +149,35 @@ class AnswerFiles:
 def _classes(
     classes: Annotated[
         list[str] | None,
-        option(None, "NAMES", "Classes to offer beside those in the table, comma-separated or repeated."),
+        option(
+            None, "NAMES|FILE", "The classes: a,b,c, or a file with each one's name and maybe a description."
+        ),
     ] = None,
 ) -> tuple[str, ...]:
     return tuple(name for names in classes or () for name in names.split(","))
+
+
+def _guess(
+    guess: Annotated[
+        list[str] | None,
+        option(
+            "Columns", "COL", "Columns of guesses at the label, by rules, models or people: names or globs."
+        ),
+    ] = None,
+) -> tuple[str, ...]:
+    return tuple(guess or ())
+
+
+def knowing(source: TableArgument, classes: Sequence[str] = (), guess: tuple[str, ...] = ()) -> TableArgument:
+    """--classes and --guess are column options, which only some commands have flags for."""
+    names, descriptions = tuple(filter(None, map(str.strip, classes))), tuple[str, ...]()
+    if (path := class_file_in(classes)) is not None:
+        from sslcli.labeling.class_file import read_class_file
+
+        file = read_class_file(source.read_other(path))
+        names, descriptions = tuple(file.names), tuple(file.descriptions)
+    columns = replace(source.columns, classes=names, descriptions=descriptions, guess=guess)
+    return replace(source, columns=columns)
 
 
 def _with(
@@ -174,6 +200,7 @@ def finding(source: TableArgument, find: str | None) -> TableArgument:
 BatchOptions = Annotated[BatchDestination, Group(BatchDestination)]
 AnswerOptions = Annotated[AnswerFiles, Group(AnswerFiles)]
 Classes = Annotated[tuple[str, ...], Group(_classes)]
+Guess = Annotated[tuple[str, ...], Group(_guess)]
 Budget = Annotated[int, option(None, "N", "How many rows to ask about.", "--budget", min=1)]
 Strategy = Annotated[
     str,

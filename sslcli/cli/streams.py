@@ -64,10 +64,17 @@ class TableArgument:
         return read_table(name, replace(reading or ReadOptions(), sheet=None, label=self.columns.label))
 
     def open(self, *, needs_label: bool = True, graph: str | None = None) -> "Workspace":
+        from sslcli.dataset.classes import with_label_column
         from sslcli.workspace.workspace import Workspace
 
         graph_file = self.read_other(graph) if graph else None
-        return Workspace(self.read(), self.columns, self.seed, needs_label=needs_label, graph_file=graph_file)
+        return Workspace(
+            with_label_column(self.read(), self.columns),
+            self.columns,
+            self.seed,
+            needs_label=needs_label,
+            graph_file=graph_file,
+        )
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,6 @@ _LABELS_TO_AIM_BY = 10
 @dataclass(frozen=True)
 class Options:
     budget: int
-    classes: tuple[str, ...] = ()  # to offer beside the table's own
     promise: Promise = field(default_factory=Promise)  # what the rows are drawn to show
     is_uniform: bool = False
 
@@ -50,7 +49,7 @@ class Summary(BatchSummary):
 
 def run(pool: Pool, options: Options, earlier: Sequence[Table] = ()) -> Batch[Summary]:
     """The batch shows no pseudo-label, which would sway the person toward agreeing with it."""
-    answered = read_answers(pool, earlier, options.promise, options.classes)
+    answered = read_answers(pool, earlier, options.promise, pool.options.classes)
     promise, evidence, pseudo = answered.promise, answered.evidence, answered.audit.pseudo
     population, notes = pseudo.population, list(answered.notes)
     size = min(options.budget, population.size - len(evidence.rows))

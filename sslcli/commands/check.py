@@ -7,10 +7,11 @@ from typing import TypedDict
 import numpy as np
 import pyarrow as pa
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.budget import MIN_DOUBT
 from sslcli.budget.answers.batch import Batch
 from sslcli.budget.answers.typos import likely_meant
+from sslcli.budget.doubtful_guesses import doubtful_guesses
 from sslcli.budget.pool import Pool
 from sslcli.budget.suspects import find_suspects
 from sslcli.dataset.columns import listing
@@ -26,6 +27,9 @@ CONFUSIONS_IN_WORDS = 3
 LEAST_CONFUSED = 3  # rows; fewer are no pattern
 # From this overlap on, clean tables can seem to hold many mistakes, so no count of them is claimed.
 HIGH_OVERLAP = 0.1
+# Guesses are many and often wrong, so only those are listed that are likelier wrong than right.
+LEAST_GUESS_DOUBT = 0.5
+MOST_SHOWN_GUESSES = 20  # columns
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,13 @@ class Confusion(TypedDict):
     rows: int
 
 
+class GuessCheck(TypedDict):
+    """Of the unlabeled rows that have a guess."""
+
+    checked: int
+    listed: int
+
+
 class Summary(CommandSummary):
     column: str
     given: int
@@ -52,30 +63,51 @@ class Summary(CommandSummary):
     count_is_reliable: bool
     confusions: list[Confusion]
     min_doubt: float
+    doubtful_guesses: GuessCheck | None
 
 
 def run(pool: Pool, options: Options) -> Batch[Summary]:
-    """Labels with at least `min_doubt`, and all that conflict with a copy's, worst first."""
-    labels, added = pool.column_labels, pool.check_columns
-    require_classes(labels, pool.table)
-    given = pool.task.given
-    suspects = find_suspects(pool.task, _copy_groups(pool, given.rows))
+    """Labels with at least `min_doubt`, and all that conflict with a copy's, worst first; then guesses."""
+    task, added = pool.task, pool.check_columns
+    labels, votes = (
+        pool.named_labels if task.outside else pool.column_labels,
+        task.outside and task.outside.votes,
+    )
+    if not votes:
+        require_classes(pool.column_labels, pool.table)
+    given = task.given
+    suspects = find_suspects(task, _copy_groups(pool, given.rows))
     doubt = suspects.doubt.round(4)
     order = np.argsort(-suspects.doubt, kind="stable")
     worst = order[(suspects.is_checked & ((doubt >= options.min_doubt) | suspects.is_conflict))[order]]
     rows, is_conflict = given.rows[worst], suspects.is_conflict[worst]
 
+    suggested, doubt, issues = (
+        suspects.suggested[worst],
+        doubt[worst],
+        np.where(is_conflict, "conflict", "unlikely"),
+    )
+    guesses = None
+    if votes:
+        found = doubtful_guesses(task, votes)
+        order = np.argsort(-found.doubt, kind="stable")
+        order = order[
+            found.doubt[order].round(4) >= max(options.min_doubt, LEAST_GUESS_DOUBT * bool(options.min_doubt))
+        ]
+        rows, suggested = np.append(rows, found.rows[order]), np.append(suggested, found.suggested[order])
+        doubt, issues = (
+            np.append(doubt, found.doubt[order].round(4)),
+            np.append(issues, ["guess"] * len(order)),
+        )
+        guesses = GuessCheck(checked=len(found.rows), listed=len(order))
+        pool.show(votes.names if len(votes.names) <= MOST_SHOWN_GUESSES else ())
+
     table = pool.batch_of(rows)
     values, written = labels.values, pool.table.data[pool.column].take(rows)
-    if not labels.notation.is_plain:
+    if not labels.notation.is_plain or not pool.column_labels.names:
         values = pa.array(labels.names, pa.string())
-        written = values.take(labels.codes[rows])
-    cells = [
-        written,
-        values.take(suspects.suggested[worst]),
-        pa.array(doubt[worst]),
-        pa.array(np.where(is_conflict, "conflict", "unlikely"), pa.string()),
-    ]
+        written = values.take(pa.array(labels.codes[rows], mask=labels.codes[rows] == UNLABELED))
+    cells = [written, values.take(suggested), pa.array(doubt), pa.array(issues, pa.string())]
     data = table.data.drop_columns(pool.column)
     for name, column in zip([*added, pool.column], [*cells, written], strict=True):
         data = data.append_column(name, column)
@@ -85,12 +117,13 @@ def run(pool: Pool, options: Options) -> Batch[Summary]:
         "column": pool.column,
         "given": len(given.rows),
         "checked": int(suspects.is_checked.sum()),
-        "listed": len(rows),
+        "listed": len(worst),
         "conflicts": int(is_conflict.sum()),
         "estimated_wrong": round(float(suspects.doubt.sum())),
         "count_is_reliable": suspects.overlap < HIGH_OVERLAP,
         "confusions": _commonest(suspects.confusions, labels.names),
         "min_doubt": options.min_doubt,
+        "doubtful_guesses": guesses,
         "notes": [*pool.notes(), *_unchecked_notes(labels.names, given.classes[~suspects.is_checked])],
     }
     offered = tuple(sorted(labels.names)) if len(rows) else ()
@@ -99,7 +132,9 @@ def run(pool: Pool, options: Options) -> Batch[Summary]:
 
 def describe(summary: Summary) -> Iterator[str]:
     checked = f"{counted(summary['checked'], 'label')} in {printable(summary['column'])!r}"
-    if not summary["listed"]:
+    if not summary["given"]:
+        yield f"check: {printable(summary['column'])!r} has no label to check."
+    elif not summary["listed"]:
         yield f"check: of {checked}, none has a doubt of {summary['min_doubt']:g} or more."
     else:
         yield f"check: listed {summary['listed']:,} of {checked}, worst first."
@@ -108,6 +143,11 @@ def describe(summary: Summary) -> Iterator[str]:
     yield from _mistake_lines(summary)
     if summary["listed"]:
         yield f"Correct {printable(summary['column'])!r}, then run `ssl merge --on-conflict replace`."
+    if guesses := summary["doubtful_guesses"]:
+        yield (
+            f"Listed {guesses['listed']:,} of {counted(guesses['checked'], 'unlabeled row')} for a guess "
+            f"that looks wrong.{' Label them, then run `ssl merge`.' * bool(guesses['listed'])}"
+        )
     yield from column_lines(summary)
     yield from note_lines(summary["notes"])
 

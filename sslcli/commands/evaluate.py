@@ -10,11 +10,11 @@ from sslcli.confidence.accuracy import Estimate, NoEstimate
 from sslcli.confidence.claims import assess
 from sslcli.confidence.folds import Folds
 from sslcli.confidence.grading import gain, grade, share
-from sslcli.confidence.table_tasks import tasks_for
+from sslcli.confidence.table_tasks import labels_and_tasks
 from sslcli.confidence.task import Task
 from sslcli.confidence.twins import with_twins_grouped
 from sslcli.confidence.validation import Trial, pick_in_each_fold, run_trial
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels import Labels, require_classes
 from sslcli.errors import SslError, UsageError
 from sslcli.labeling.truth import Grades, TruthSummary, score_output
 from sslcli.progress import step
@@ -113,11 +113,10 @@ def run(workspace: Workspace, options: Options) -> Summary | TruthSummary:
         return score_output(workspace, options.truth)
     # Raises for a stale graph, which the user has to fix and is no reason to skip a method.
     _ = TableInputs(workspace).stored
-    tasks, candidates = tasks_for(workspace, options.class_shares), options.candidates
+    tasks, candidates = labels_and_tasks(workspace, options.class_shares), options.candidates
     sources = {each.builder: TableInputs(workspace, each.builder) for each in candidates if each.builder}
     columns = [
-        _compare(workspace, labels, with_twins_grouped(task), candidates, sources)
-        for labels, task in zip(workspace.labels, tasks, strict=True)
+        _compare(workspace, labels, with_twins_grouped(task), candidates, sources) for labels, task in tasks
     ]
     known = [column["table_accuracy"] for column in columns if column["table_accuracy"] is not None]
     accuracy = round(float(np.mean(known)), 4) if len(known) == len(columns) else None
@@ -148,8 +147,18 @@ def _compare(
             "Label a few more rows first."
         )
 
+    if np.count_nonzero(task.given.counts) < 2:
+        require_classes(workspace.labels[0], workspace.table)
+    if task.outside:
+        notes.append("Only label uses --guess and --classes. The other methods learn from the labels alone.")
+        if task.outside.stands_alone:
+            notes[-1] = (
+                "The table has no feature, so the methods other than label take the guesses as features."
+            )
+
     def task_for(contender: Contender) -> Task:
-        return replace(task, inputs=sources[contender.builder]) if contender.builder else task
+        own = task if contender.method.command == "label" else task.without_outside()
+        return replace(own, inputs=sources[contender.builder]) if contender.builder else own
 
     trials, failures = _run_trials(task_for, folds, wanted)
     candidates = [each for each in wanted if each in trials]

@@ -6,6 +6,7 @@ With --sample, the blend is learned on a sample, and the whole table is streamed
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from sslcli.guesses.hint import guess_hint
 from sslcli.labeling.pipeline import Labeled, label_table
 from sslcli.labeling.summary import LabelSummary, Summary
 from sslcli.labeling.summary_text import describe
@@ -34,7 +35,10 @@ def run(
     workspace: Workspace, choice: Choice, options: LabelingOptions, *, needs_model: bool = False
 ) -> Labeled:
     result = label_table(workspace, choice, options, needs_model=needs_model, find=workspace.options.find)
-    if TableInputs(workspace).has_features and workspace.features.kinds.get("text", 0) > 0.5:
+    if not (TableInputs(workspace).has_features and workspace.feature_columns):
+        return result
+    result.summary["notes"] += [note for labels in workspace.labels for note in guess_hint(workspace, labels)]
+    if workspace.features.kinds.get("text", 0) > 0.5:
         result.summary["notes"].append(SENTENCE_HINT)
     return result
 

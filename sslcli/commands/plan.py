@@ -10,7 +10,7 @@ from sslcli.budget.learning_curve import DIVISORS, Forecast, outlook
 from sslcli.budget.simulation import ROWS_PER_LABEL, replay, sampled
 from sslcli.budget.splitting import Advice, advise
 from sslcli.confidence.accuracy import NoEstimate
-from sslcli.confidence.table_tasks import tasks_for
+from sslcli.confidence.table_tasks import labels_and_tasks
 from sslcli.confidence.task import Task
 from sslcli.errors import SslError, UsageError
 from sslcli.registry import Option
@@ -65,7 +65,7 @@ class Summary(CommandSummary, Figures):
 def run(workspace: Workspace, options: Options) -> Summary:
     if len(workspace.label_columns) > 1:
         raise UsageError("This command works on one label column at a time. Name one with --label.")
-    (task,), (labels,) = tasks_for(workspace), workspace.labels
+    ((labels, task),) = labels_and_tasks(workspace)
     where = f"{workspace.table.name}, column {labels.column!r}"
     if not len(task.folds.rows):
         raise SslError(f"{where}: no class has a second label to hold out. Label a few more rows first.")

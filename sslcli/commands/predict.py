@@ -51,6 +51,6 @@ def describe(summary: PredictionSummary) -> Iterator[str]:
 
 
 def _with_age_note(summary: PredictionSummary, model: Model) -> PredictionSummary:
-    if model.reference is None:
+    if model.reference is None and model.encoder.uses:
         summary["notes"].append("This older model cannot notice drift. Train it again for that.")
     return summary

@@ -64,7 +64,7 @@ def run(
         raise SslError(f"{why} {skip_note}" if journal else why)
     hands = _hands(len(selection.rows), team, pool.seed) if team else {}
     suggestions = {
-        position: (labels.names[code], float(selection.confidence[position]))
+        position: (pool.named_labels.names[code], float(selection.confidence[position]))
         for position, code in enumerate(selection.suggested)
         if code != UNLABELED
     }

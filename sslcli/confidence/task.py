@@ -16,6 +16,7 @@ from sslcli.given import FEW_UNLABELED, Given
 from sslcli.numerics.laplace.laplacian import Laplacian
 from sslcli.registry import Method
 from sslcli.workspace.inputs import Inputs
+from sslcli.workspace.outside import Outside
 
 Value = TypeVar("Value")
 
@@ -78,6 +79,7 @@ class Task:
     seed: int = 0
     side: SideInputs = field(default_factory=SideInputs)
     repeats: Ints = field(default_factory=lambda: np.empty(0, np.intp))  # see `with_groups`
+    outside: Outside | None = None  # only the blend uses it; with it, a class need have no label
 
     @property
     def has_features(self) -> bool:
@@ -126,6 +128,24 @@ class Task:
     def with_labels(self, given: Given) -> "Task":
         """The same table under other labels, without the earlier stage, which has seen them all."""
         return replace(self, given=given, side=replace(self.side, earlier=None))
+
+    def with_codes(self, codes: Ints) -> tuple["Task", Ints]:
+        """The same under labels that may lack some classes or add some, and the code that each class had."""
+        if self.outside is None:
+            given, present = Given.of_present_classes(codes)
+            return self.with_labels(given), present
+        count = max(self.given.class_count, int(codes.max()) + 1)
+        return self.with_labels(Given(codes, count)), np.arange(count)
+
+    def without_outside(self) -> "Task":
+        """For methods that know only labels. The classes that have one come first, and keep their codes."""
+        if self.outside is None:
+            return self
+        count, shares = int(self.given.codes.max()) + 1, self.given.known_shares
+        given = Given(
+            self.given.codes, count, None if shares is None else shares[:count] / shares[:count].sum()
+        )
+        return replace(self, given=given, outside=None)
 
     def with_groups(self, groups: Ints) -> "Task":
         """`groups` numbers the labeled rows, alike where they would vouch for each other if tested apart.

@@ -10,6 +10,7 @@ from sslcli.blend.blend import learn
 from sslcli.confidence.accuracy import NoEstimate
 from sslcli.confidence.claims import assess
 from sslcli.confidence.random_sample import random_sample
+from sslcli.confidence.table_tasks import evidence_task
 from sslcli.confidence.task import Task
 from sslcli.confidence.twins import with_twins_grouped
 from sslcli.counting.estimate import Sample, Scores
@@ -33,8 +34,12 @@ class GivenSample:
 def given_sample(workspace: Workspace, is_random: bool = False) -> GivenSample | NoEstimate:
     """`is_random` is the user's word that all the labels were drawn at random."""
     labels = workspace.labels[0]
-    scored, inputs = _rows_to_score(workspace, labels.codes)
-    task = Task(Given(labels.codes[scored], len(labels.names)), inputs, workspace.seed)
+    scored: Ints
+    if task := evidence_task(workspace):
+        scored, inputs = np.arange(task.size), task.inputs
+    else:
+        scored, inputs = _rows_to_score(workspace, labels.codes)
+        task = Task(Given(labels.codes[scored], len(labels.names)), inputs, workspace.seed)
     stretch = 0 if is_random else random_sample(task).length
     task = with_twins_grouped(task)
     if not (stretch or is_random) and (objection := _objection(task)):
@@ -47,7 +52,7 @@ def given_sample(workspace: Workspace, is_random: bool = False) -> GivenSample |
         rows, rest = scored[task.given.rows], labels.codes == UNLABELED
     # A twin in the stretch would be scored by fits that saw its label, on the twin that stands for it.
     has_model = len(labels.names) > 1 and not (stretch and len(task.repeats))
-    scores = Scores(scored, cross_predictions(task)) if has_model else None
+    scores = Scores(scored, cross_predictions(task)[:, : len(labels.names)]) if has_model else None
     sample = Sample(rows, labels.codes[rows], rest, scores)
     return GivenSample(sample, "random sample" if stretch else "random labels")
 
@@ -62,7 +67,7 @@ def _rows_to_score(workspace: Workspace, codes: Ints) -> tuple[Ints, Inputs]:
 
 
 def _objection(task: Task) -> NoEstimate | None:
-    if task.given.class_count == 1:
+    if np.count_nonzero(task.given.counts) == 1:
         return NoEstimate("all the labels are of one class")
     verdict = assess(task, learn(task)).accuracy
     if isinstance(verdict, NoEstimate):
@@ -84,9 +89,9 @@ def cross_predictions(task: Task) -> Floats:
     folds = [dealt[start::FOLDS] for start in range(min(FOLDS, len(dealt)))]
     probabilities = np.zeros((task.size, given.class_count), np.float32)
     for fold in folds:
-        taught, present = Given.of_present_classes(given.without(fold).codes)
+        taught, present = task.with_codes(given.without(fold).codes)
         fitted = np.zeros_like(probabilities)
-        fitted[:, present] = learn(task.with_labels(taught)).probabilities if len(present) > 1 else 1
+        fitted[:, present] = learn(taught).probabilities if len(present) > 1 else 1
         probabilities[fold] = fitted[fold]
         fitted[given.rows] = 0
         probabilities += fitted * (len(fold) / len(dealt))

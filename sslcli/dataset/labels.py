@@ -203,7 +203,8 @@ def require_classes(labels: Labels, table: Table) -> None:
     where, count = f"{table.name}, column {labels.column!r}", len(labels.names)
     given = int(np.count_nonzero(labels.codes != UNLABELED))
     if count == 0:
-        fix = f"Label a few rows of each class first.{_other_columns(labels, table)}"
+        start = "or name a column of guesses with `ssl label --guess`"
+        fix = f"Label a few rows of each class first, {start}.{_other_columns(labels, table)}"
         raise SslError(f"{where}: no row has a label. {fix}")
     if count == 1:
         fix = f"Label a few rows of another class too.{_other_columns(labels, table)}"

@@ -10,6 +10,7 @@ from sslcli.options import ColumnOptions
 RECIPE_COLUMN = "ssl_recipe"
 VERSION = 1
 MAX_RECIPE_CHARACTERS = 1_000_000
+REPEATED_CLASS_CHARACTERS = 100
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,19 @@ class Recipe:
 
     @property
     def brief(self) -> "Recipe":
-        """Without a certificate's figures for each class, which hold only while the table has every row."""
+        """Without what is too long to repeat on each row: a certificate's figures for each class, which hold
+        only while the table has every row, and a long list of classes.
+        """
         stages = (
             replace(stage, settings={key: each for key, each in stage.settings.items() if key != "classes"})
             if stage.command == "certify"
             else stage
             for stage in self.stages
         )
-        return replace(self, stages=tuple(stages))
+        columns = self.columns
+        if sum(map(len, columns.classes + columns.descriptions)) > REPEATED_CLASS_CHARACTERS:
+            columns = replace(columns, classes=(), descriptions=())
+        return replace(self, columns=columns, stages=tuple(stages))
 
 
 def recipe_cells(recipe: Recipe) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.confidence.claims import run_method
 from sslcli.confidence.inference import Inference
-from sslcli.confidence.table_tasks import tasks_for
+from sslcli.confidence.table_tasks import classes_of, labels_and_tasks, tasks_for
 from sslcli.confidence.task import SideInputs
 from sslcli.dataset.added import PseudoLabels, require_answers_merged, with_pseudo_labels
 from sslcli.dataset.arrow import as_arrow
@@ -59,8 +59,12 @@ def label_table(
     `find` names the class whose rows are to be marked.
     """
     method, stems = choice.method, checked_stems(workspace)
-    sought = None if find is None else _prepare_to_find(workspace, find)
-    tasks = tasks_for(workspace, options.class_shares)
+    if find is not None:
+        _prepare_to_find(workspace, find)
+    if method.command == "label":
+        columns = labels_and_tasks(workspace, options.class_shares)
+    else:
+        columns = list(zip(workspace.labels, tasks_for(workspace, options.class_shares), strict=True))
     if only_fills := only_fills and options.save_model is None:
         for labels in workspace.labels:
             require_gaps(labels, workspace.table)
@@ -68,19 +72,19 @@ def label_table(
     if options.save_model is not None or needs_model:
         from sslcli.labeling.model_maker import ModelMaker
 
-        maker = ModelMaker(workspace, tasks[0], options.save_model)
+        maker = ModelMaker(workspace, columns[0][1], options.save_model)
 
     table, summaries = workspace.table, []
-    side = side or [SideInputs(labels.names) for labels in workspace.labels]
-    for labels, stem, task, side_inputs in zip(workspace.labels, stems, tasks, side, strict=True):
+    side = side or [task.side for _, task in columns]
+    for (labels, task), stem, side_inputs in zip(columns, stems, side, strict=True):
         task = replace(task, side=side_inputs)
         learn = partial(method.load(), **choice.settings, **inputs)
-        if sought is None:
+        if find is None:
             claims, marking = run_method(learn, task), None
         else:
             from sslcli.labeling.sought_class import find_class
 
-            claims, marking = find_class(learn, task, sought)
+            claims, marking = find_class(learn, task, require_sought(labels, find))
         if maker:
             claims = replace(
                 claims, inference=maker.learn(labels, task, claims.inference, method.source, marking)
@@ -104,13 +108,13 @@ def label_table(
     )
 
 
-def _prepare_to_find(workspace: Workspace, name: str) -> int:
-    """The code of the class. If it is the only one, the workspace's labels gain a class for the rest."""
+def _prepare_to_find(workspace: Workspace, name: str) -> None:
+    """If the class is the only one, the workspace's labels gain a class for the rest."""
     if len(workspace.labels) > 1:
         raise UsageError("--find names a class of one label column. Fill the columns in separate runs.")
-    code = require_sought(workspace.labels[0], name)
-    workspace.labels = [with_other(workspace.labels[0])]
-    return code
+    if not (classes := classes_of(workspace)) or len(classes.labels.names) < 2:
+        require_sought(classes.labels if classes else workspace.labels[0], name)
+        workspace.labels = [with_other(classes.labels if classes else workspace.labels[0])]
 
 
 def checked_stems(workspace: Workspace) -> list[str]:

@@ -9,6 +9,7 @@ from sslcli.arrays import UNLABELED, Ints
 from sslcli.blend.blend import learn
 from sslcli.confidence.accuracy import NoEstimate
 from sslcli.confidence.claims import run_method
+from sslcli.confidence.table_tasks import evidence_task
 from sslcli.confidence.task import Task
 from sslcli.errors import SslError
 from sslcli.features.encoder import encode
@@ -31,6 +32,11 @@ def objection_to_labels(workspace: Workspace, sources: Iterable[str]) -> NoEstim
     inputs = TableInputs(workspace)
     if not any(map(method_of_source, sources)):
         return None
+    if not inputs.has_links and (whole := evidence_task(workspace)):
+        with step("Checking the labels"):
+            rows = _judged_rows(whole.given.codes, whole.inputs.random_order)
+            found = run_method(learn, task_of_part(whole, rows)).accuracy
+        return found if isinstance(found, NoEstimate) else None
     if inputs.has_links or not workspace.labels or len(workspace.labels[0].names) < 2:
         return None
     try:
@@ -38,14 +44,27 @@ def objection_to_labels(workspace: Workspace, sources: Iterable[str]) -> NoEstim
     except SslError:
         return None  # an audit needs no features
     codes, order = workspace.labels[0].codes, inputs.random_order
-    rest = order[MOST_ROWS:]
-    rows = np.sort(np.append(order[:MOST_ROWS], rest[codes[rest] != UNLABELED][:MOST_ROWS]))
+    rows = _judged_rows(codes, order)
     with step("Checking the labels"):
         part = inputs_of_part(workspace, order, rows)
         if (given := Given.of_present_classes(codes[rows])[0]).class_count < 2:
             return None
         found = run_method(learn, Task(given, part, workspace.seed)).accuracy
     return found if isinstance(found, NoEstimate) else None
+
+
+def _judged_rows(codes: Ints, order: Ints) -> Ints:
+    rest = order[MOST_ROWS:]
+    return np.sort(np.append(order[:MOST_ROWS], rest[codes[rest] != UNLABELED][:MOST_ROWS]))
+
+
+def task_of_part(task: Task, rows: Ints) -> Task:
+    """As `inputs_of_part`, for a task with outside evidence."""
+    if len(rows) == task.size:
+        return task
+    order, part = task.inputs.random_order, Inputs(task.features.take(rows), seed=task.seed)
+    part.random_order = np.searchsorted(rows, order[np.isin(order, rows)])
+    return Task(task.given.take(rows), part, task.seed, outside=task.outside and task.outside.take(rows))
 
 
 def inputs_of_part(workspace: Workspace, order: Ints, rows: Ints) -> Inputs:

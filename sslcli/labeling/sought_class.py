@@ -1,6 +1,7 @@
 """`label --find`: the probability of one class, and the rows that are marked as it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import logit
@@ -10,7 +11,7 @@ from sslcli.confidence.claims import UNCHECKED_CEILING, Claims, run_method
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.random_sample import random_sample
 from sslcli.confidence.task import Task
-from sslcli.finding.chances import Chances, chances_of, standardized
+from sslcli.finding.chances import chances_of, standardized
 from sslcli.finding.marking import Marking, best_threshold, marked_only
 from sslcli.finding.ranking import rank_rows
 from sslcli.finding.remaining import remaining, remaining_note
@@ -21,6 +22,8 @@ from sslcli.progress import step
 def find_class(learn: Callable[[Task], Inference], task: Task, sought: int) -> tuple[Claims, Marking]:
     """With one given class, the task has a second that no row has."""
     given, name = task.given, task.side.class_names[sought]
+    if task.outside is not None:
+        return _from_outside_evidence(run_method(learn, task), sought, name)
     with step("Ranking the rows"):
         scores = rank_rows(task, sought).scores
     if given.counts.all():
@@ -45,7 +48,7 @@ def find_class(learn: Callable[[Task], Inference], task: Task, sought: int) -> t
     marking = Marking(sought, threshold, UNCHECKED_CEILING if is_assumed else 1.0)
 
     left = remaining(task, sought, name, chances)
-    notes = [f"Rows are marked {name!r} from a probability of {threshold:.2g}, for the best expected F1."]
+    notes = [_threshold_note(name, threshold)]
     if is_assumed:
         notes.append(
             "Labels of one class rank the rows, but cannot show its share, so the probabilities assume "
@@ -60,16 +63,35 @@ def find_class(learn: Callable[[Task], Inference], task: Task, sought: int) -> t
         notes=tuple(notes),
     )
     return Claims(
-        claims.task, inference, _accuracy(claims, inference, chances), is_capped=is_assumed
+        claims.task,
+        inference,
+        _accuracy(claims, inference, chances.gathering == "sample"),
+        is_capped=is_assumed,
     ), marking
 
 
-def _accuracy(claims: Claims, marks: Inference, chances: Chances) -> Estimate | NoEstimate:
+def _from_outside_evidence(claims: Claims, sought: int, name: str) -> tuple[Claims, Marking]:
+    """Guesses and class names show the class's share, which a ranking from few labels has to assume."""
+    task, inference = claims.task, claims.inference
+    threshold = best_threshold(inference.probabilities[task.is_open, sought])
+    marks = replace(inference, held_out=marked_only(inference.held_out, sought, threshold)).adding(
+        _threshold_note(name, threshold), find={**remaining(task, sought, name, None), "threshold": threshold}
+    )
+    return replace(claims, inference=marks, accuracy=_accuracy(claims, marks, True)), Marking(
+        sought, threshold, 1.0
+    )
+
+
+def _threshold_note(name: str, threshold: float) -> str:
+    return f"Rows are marked {name!r} from a probability of {threshold:.2g}, for the best expected F1."
+
+
+def _accuracy(claims: Claims, marks: Inference, is_sample: bool) -> Estimate | NoEstimate:
     """The blend's own estimate is not of these marks, but it says which labels are a fair test."""
     task, estimate = claims.task, claims.accuracy
     if isinstance(estimate, NoEstimate):
         return estimate
-    if estimate.basis == "random labels" and chances.gathering == "sample":
+    if estimate.basis == "random labels" and is_sample:
         return as_random(task, marks)
     sample = random_sample(task)
     is_random = sample.is_member[np.searchsorted(task.given.rows, task.folds.rows)]

@@ -11,6 +11,7 @@ from sslcli.confidence.claims import UNCHECKED_CEILING, Claims
 from sslcli.confidence.far_groups import described_groups
 from sslcli.dataset.added import PseudoLabels
 from sslcli.dataset.labels import Labels
+from sslcli.guesses.rating import Gain, Rating, gain_over_best, ratings
 from sslcli.wording import first_few
 from sslcli.workspace.description import CommandSummary
 
@@ -66,6 +67,8 @@ class LabelCounts(TypedDict):
 class LabelSummary(LabelCounts):
     accuracy: Accuracy | None
     details: dict[str, Any]  # each method has its own
+    guesses: list[Rating]
+    over_best_guess: Gain | None
     seen_accuracy: NotRequired[Accuracy | None]  # zero-shot: among the classes that have labels
 
 
@@ -85,7 +88,7 @@ def summarize(labels: Labels, claims: Claims, pseudo: PseudoLabels) -> LabelSumm
     )
     sources = np.bincount(pseudo.source, minlength=len(pseudo.source_names))
     far_groups = described_groups(claims.far_groups) or inference.details.get("far_groups", [])
-    accuracy = accuracy_of(estimate)
+    accuracy, votes = accuracy_of(estimate), task.outside and task.outside.votes
     return {
         "column": labels.column,
         "given": int(given.sum()),
@@ -106,6 +109,8 @@ def summarize(labels: Labels, claims: Claims, pseudo: PseudoLabels) -> LabelSumm
         ],
         "confidence": _confidence(pseudo.confidence[open_rows]),
         "accuracy": accuracy,
+        "guesses": ratings(claims, votes) if votes else [],
+        "over_best_guess": gain_over_best(claims, votes) if votes else None,
         "details": inference.details | {"far_groups": far_groups, "repeated_labels": len(task.repeats)},
         "notes": [
             *([estimate.note(labels.column)] if isinstance(estimate, NoEstimate) else []),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sslcli.guesses.rating import rating_lines
 from sslcli.labeling.summary import Accuracy, ClassSummary, LabelCounts, Summary, has_fair_recalls
 from sslcli.wording import aligned, counted, printable
 from sslcli.workspace.description import column_lines, note_lines
@@ -16,6 +17,8 @@ def describe(summary: Summary) -> Iterator[str]:
         accuracy, given = column["accuracy"], f" from {counted(column['given'], 'given label')}"
         yield headline(summary["command"], column, given)
         yield from _class_lines(column["classes"], has_fair_recalls(accuracy))
+        if column["guesses"]:
+            yield from rating_lines(column["guesses"], column["over_best_guess"])
         if confidence := column["confidence"]:
             bands = (f"{b['rows']:,} at {b['from']:g}-{b['to']:g}" for b in confidence["bands"][::-1])
             yield f"Confidence: {', '.join(bands)}."

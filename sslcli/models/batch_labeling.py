@@ -75,9 +75,21 @@ def plan_for(model: Model, table: Table, columns: ColumnOptions, options: Labeli
         # What the model ignored must stay out of batches and pages.
         recipe = replace(recipe, columns=replace(recipe.columns, ignore=settled.ignore))
     day_first, notes = settle_order(table, model.encoder.uses)
+    notes += _guess_notes(model, table)
     head = replace(table, data=table.data[: batch_rows(model)], recipe=recipe)
     drift = settle_drift(model, with_dates_read(head, day_first))
     return Plan(found, stems, recipe, options, day_first, tuple(notes), drift)
+
+
+def _guess_notes(model: Model, table: Table) -> Iterator[str]:
+    for guessing in filter(None, (head.guessing for head in model.heads)):
+        present = guessing.present(table)
+        missing = listing((name for at, name in enumerate(guessing.columns) if at not in present), 4)
+        if not (present or model.encoder.uses):
+            raise SslError(f"The model goes by guesses alone, and {table.name} has none of {missing}.")
+        if missing:
+            rest = "count as having no opinion" if present else "go unused, and the features alone decide"
+            yield f"{table.name} lacks {missing}. Those guesses {rest}."
 
 
 def _applicable(options: ColumnOptions, table: Table) -> ColumnOptions:
@@ -93,7 +105,7 @@ def _applicable(options: ColumnOptions, table: Table) -> ColumnOptions:
 
     lists: dict[str, Any] = {
         name: tuple(matching(getattr(options, name)))
-        for name in ("features", "ignore", "text", "categorical", "numeric")
+        for name in ("features", "ignore", "text", "categorical", "numeric", "guess")
     }
     return replace(options, id=options.id if columns_named(table, options.id or "") else None, **lists)
 
@@ -118,7 +130,14 @@ def predict_batch(model: Model, plan: Plan, table: Table) -> tuple[Table, list[T
         probabilities[is_wordless] = 1 / len(head.classes)
         labels = _given_labels(head, table, column, plan.recipe.columns)
         require_answers_merged(table, labels, stem)
-        blank = ("unfamiliar", unfamiliar | is_wordless)
+        unfamiliar |= is_wordless
+        if head.guessing and head.guessing.present(table):
+            # A guess still counts where the features are of no help.
+            trust = np.where(unfamiliar, 0, belief * screened.familiar)
+            guessed, has_guess = head.guessing.apply(table, labels, plan.recipe.columns, points, trust)
+            unfamiliar &= ~has_guess
+            probabilities[~unfamiliar] = guessed[~unfamiliar]
+        blank = ("unfamiliar", unfamiliar)
         pseudo = decide_marks(probabilities, head.marking, labels.codes, head.source, blank, plan.options)
         table = with_pseudo_labels(table, labels, stem, pseudo)
         if head.marking and not plan.options.probabilities:

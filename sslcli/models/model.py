@@ -16,6 +16,7 @@ from sslcli.formats.atomic import check_writable, write_pieces
 from sslcli.formats.packing import DOCUMENT, pack, unpack
 from sslcli.formats.writing import named_format
 from sslcli.models.column_drift import ColumnReference
+from sslcli.models.guessing import Guessing
 from sslcli.models.row_drift import RowReference
 from sslcli.models.student import Student
 from sslcli.options import ColumnOptions
@@ -40,6 +41,7 @@ class Head:
     source: str  # the method that the student learned from
     student: Student
     marking: Marking | None = None  # for --find
+    guessing: Guessing | None = None  # for --guess; `student` then serves tables that lack its columns
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from sslcli.cli.batches import AnswerOptions, NewClasses
+from sslcli.cli.batches import AnswerOptions, Guess, NewClasses, knowing
 from sslcli.cli.groups import grouped
 from sslcli.cli.method_options import completing
 from sslcli.cli.options import AsJson, GraphFile, RunOptions, SourceOptions, option
@@ -33,6 +33,7 @@ _BUILDERS = option(
 @grouped
 def evaluate(
     source: SourceOptions,
+    guess: Guess,
     run: RunOptions,
     method: Annotated[list[str] | None, _METHODS] = None,
     builder: Annotated[list[str] | None, _BUILDERS] = None,
@@ -56,12 +57,14 @@ def evaluate(
         from sslcli.commands import evaluate
 
         options = evaluate.Options(method or (), builder or (), truth, class_shares)
-        run.report(evaluate.run(source.open(graph=graph), options), as_json, evaluate.describe)
+        workspace = knowing(source, guess=guess).open(graph=graph)
+        run.report(evaluate.run(workspace, options), as_json, evaluate.describe)
 
 
 @grouped
 def plan(
     source: SourceOptions,
+    guess: Guess,
     run: RunOptions,
     budget: Annotated[
         int | None, option(None, "N", "More rows to split between labels and audit; or where a replay ends.")
@@ -80,13 +83,14 @@ def plan(
         from sslcli.commands import plan
 
         options = plan.Options(budget)
-        run.report(plan.run(source.open(graph=graph), options), as_json, plan.describe)
+        run.report(plan.run(knowing(source, guess=guess).open(graph=graph), options), as_json, plan.describe)
 
 
 @grouped
 def count(
     source: SourceOptions,
     answers: AnswerOptions,
+    guess: Guess,
     run: RunOptions,
     by: Annotated[
         list[str] | None, option(None, "COL", "Also count within each group of this column; may be repeated.")
@@ -112,7 +116,7 @@ def count(
         from sslcli.commands import count
 
         options = count.Options(tuple(by or ()), random, tuple(new_class or ()))
-        names = answers.answers or []
+        names, source = answers.answers or [], knowing(source, guess=guess)
         if names.count("-") + source.is_stdin > 1:
             raise UsageError("Only one input can come from standard input. Name the other as a file.")
         files = [read_answer_file(name, answers.answers_encoding) for name in names]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from sslcli.budget.audits.promise import Promise
-from sslcli.cli.batches import AnswerOptions, BatchOptions, Budget, Classes, NewClasses, Show
+from sslcli.cli.batches import AnswerOptions, BatchOptions, Budget, Classes, NewClasses, Show, knowing
 from sslcli.cli.groups import Group, grouped
 from sslcli.cli.options import DestinationOptions, RunOptions, SourceOptions, option
 from sslcli.errors import UsageError
@@ -67,7 +67,8 @@ def audit(
         from sslcli.budget.pool import Pool
         from sslcli.commands import audit
 
-        options, names = audit.Options(budget, classes, promise, uniform), list(dict.fromkeys(after or ()))
+        source, names = knowing(source, classes), list(dict.fromkeys(after or ()))
+        options = audit.Options(budget, promise, uniform)
         if "-" in names and source.is_stdin:
             raise UsageError("Only one input can come from standard input. Name the other as a file.")
         earlier, output = [read_answer_file(name, answers_encoding) for name in names], destination.output

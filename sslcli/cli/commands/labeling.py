@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from sslcli.cli.batches import With, finding, read_with
+from sslcli.cli.batches import Classes, Guess, With, finding, knowing, read_with
 from sslcli.cli.groups import Group, grouped
 from sslcli.cli.method_options import method_options
 from sslcli.cli.options import (
@@ -98,6 +98,8 @@ def _flags(command: str) -> Group:
 def label(
     flags: Annotated[_Flags, _flags("label")],
     with_: With,
+    guess: Guess,
+    classes: Classes,
     find: Annotated[
         str | None,
         option(None, "CLASS", "Rank and mark the rows of this class, also from its labels alone.", "--find"),
@@ -115,13 +117,14 @@ def label(
       ssl label data.csv -o labeled.csv
       ssl label tickets.csv --label topic --ignore resolution --min-confidence 0.9 -o labeled.csv
       ssl label june.csv --with may.csv -o labeled.csv
+      ssl label tickets.csv --guess llm --guess 'rule_*' -o labeled.csv
       ssl label payments.csv --find fraud -o ranked.csv
       ssl label huge.parquet --sample 100000 -o labeled.parquet
     """
     with flags.run.running():
         from sslcli.commands.label import describe, run
 
-        flags.table = finding(flags.table, find)
+        flags.table = finding(knowing(flags.table, classes, guess), find)
         if sample is not None and with_:
             raise UsageError(
                 "--sample takes no --with. Learn from the other file with `ssl label FILE --save-model "

@@ -1,0 +1,101 @@
+"""The classes of a label column, with those that only --classes or --guess name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from sslcli.arrays import UNLABELED
+from sslcli.dataset.arrow import as_arrow
+from sslcli.dataset.columns import columns_named, listing, match_columns
+from sslcli.dataset.guess_columns import guess_columns
+from sslcli.dataset.joined_classes import with_classes_of
+from sslcli.dataset.labels import Labels, class_key, partly_filled
+from sslcli.dataset.table import Table
+from sslcli.dataset.votes import GuessColumn, Votes, further_classes, other_classes, votes_of
+from sslcli.errors import SslError
+from sslcli.options import ColumnOptions
+from sslcli.wording import counted
+
+
+@dataclass(frozen=True)
+class Classes:
+    labels: Labels  # the column's own classes keep their codes, and the others follow
+    descriptions: tuple[str, ...]  # of each class; none without --classes
+    votes: Votes | None
+
+
+def read_classes(table: Table, labels: Labels, options: ColumnOptions) -> Classes:
+    exact, own = options.case_sensitive, labels
+    markers = {"", *(class_key(marker, exact) for marker in options.unlabeled)}
+    named = [name for name in options.classes if class_key(name, exact) not in markers]
+    labels = _with_classes(labels, named, exact)
+    votes = None
+    if options.guess:
+        match_columns(table, options.guess, "--guess")  # refuses a name that picks nothing
+        if not (names := guess_columns(table, options)):
+            raise SslError("--guess names only the label, the --id, ignored columns or those that ssl added.")
+        if not labels.names and not labels.notation.declared:
+            labels = replace(labels, values=as_arrow([], _guessed_type(table, names)))
+        columns = [GuessColumn.read(table, name, labels, options) for name in names]
+        further = further_classes(table, columns, labels, exact)
+        # --classes says which there are, so any other guess is a stray.
+        labels = labels if len(named) > 1 else _with_classes(labels, further, exact)
+        votes, strays = votes_of(columns, labels, table.data.num_rows)
+        if (
+            len(own.names) > 1
+            and strays.total() + votes.cast.nnz
+            and min(votes.class_of, default=2**31) >= len(own.names)
+        ):
+            raise other_classes(table, max(columns, key=lambda column: column.counts.total()), own)
+        if strays:
+            note = (
+                f"Read {counted(strays.total(), 'cell')} of the guesses as no opinion, for naming no class: "
+                f"{listing((text for text, _ in strays.most_common()), 4)}. --classes says which there are."
+            )
+            labels = replace(labels, notes=(*labels.notes, note))
+    return Classes(labels, _descriptions(labels, options), votes)
+
+
+def with_label_column(table: Table, options: ColumnOptions) -> Table:
+    """With --guess or --classes, a table needs no label column. It gets an empty one, for later labels."""
+    if options.label or table.recipe.columns.label or not (options.guess or options.classes):
+        return table
+    if columns_named(table, "label"):
+        return table
+    guesses = guess_columns(table, options)
+    likely = [name for name in partly_filled(table) if name not in guesses]
+    where = f"a partly filled column ({listing(likely, 3)})" if likely else "another column"
+    note = (
+        f"{table.name} has no column 'label', so no row counts as labeled. "
+        f"If there are labels in {where}, name it with --label."
+    )
+    data = table.data.append_column("label", pa.nulls(table.data.num_rows, pa.string()))
+    return replace(table, data=data, notes=(*table.notes, note))
+
+
+def _guessed_type(table: Table, columns: Sequence[str]) -> pa.DataType:
+    """An empty label column has a type by accident only, so pseudo-labels take that of the guesses."""
+    kinds = {table.data[name].type for name in columns}
+    is_plain = all(pa.types.is_integer(kind) or pa.types.is_boolean(kind) for kind in kinds)
+    return kinds.pop() if is_plain and len(kinds) == 1 else pa.string()
+
+
+def _with_classes(labels: Labels, names: Sequence[str], exact: bool) -> Labels:
+    known, new = {class_key(name, exact) for name in labels.names}, []
+    for name in map(labels.notation.name_of, names):
+        if class_key(name, exact) not in known:
+            known.add(class_key(name, exact))
+            new.append(name)
+    if not new:
+        return labels
+    theirs = Labels(labels.column, labels.codes[:0], tuple(new), as_arrow(new, pa.string()))
+    return with_classes_of(labels, theirs, np.full(len(new), UNLABELED))[0]
+
+
+def _descriptions(labels: Labels, options: ColumnOptions) -> tuple[str, ...]:
+    if not options.classes:
+        return ()
+    given = dict(zip(labels.codes_of(options.classes), options.descriptions, strict=False))
+    return tuple(given.get(code) or name.replace("_", " ") for code, name in enumerate(labels.names))

@@ -1,41 +1,61 @@
 """A labeling session: its questions, answers and undo, apart from whatever shows them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from sslcli.arrays import UNLABELED
+from sslcli.budget.answers.batch import KEY_COLUMN
 from sslcli.budget.answers.journal import SKIPPED, Journal
-from sslcli.budget.answers.label_cells import cells_for
 from sslcli.budget.answers.merging import MergeRules, merge_answers
 from sslcli.budget.answers.reader import Answer, read_answer_file
+from sslcli.budget.answers.typos import likely_meant
+from sslcli.budget.class_keys import first_keys, give_key
 from sslcli.budget.pool import Pool
-from sslcli.budget.questions import Question, Queue
-from sslcli.budget.search import classes_to_offer
+from sslcli.budget.questions import Choice, Question, Queue
+from sslcli.budget.session_labels import ClassLabels
 from sslcli.dataset.cells import as_text
+from sslcli.dataset.columns import columns_named
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
 from sslcli.formats.writing import check_output, output_format, write_table
+from sslcli.numerics.neighbors.duplicates import distinct_rows
 from sslcli.progress import step
+
+
+@dataclass(frozen=True)
+class Action:
+    """What one undo takes back."""
+
+    number: int  # never used twice
+    rows: Sequence[int]
+    choice: Choice | None
+    question: Question | None  # the one that was on show
 
 
 class Session:
     """Every answer goes to the journal at once, and into the table with `save`."""
 
-    def __init__(self, pool: Pool, budget: int, strategy: str = "auto", classes: Sequence[str] = ()) -> None:
+    def __init__(
+        self, pool: Pool, budget: int | None, strategy: str = "auto", classes: Sequence[str] = ()
+    ) -> None:
+        """A batch or an audit needs no `budget`. Its rows are asked in order, with nothing suggested."""
         path = pool.table.origin.path
         if path is None or not path.is_file():
             raise UsageError("annotate writes into TABLE, so name a file. For a pipe, use `ssl select`.")
-        self.pool, self.budget, self._path = pool, budget, path
+        self.is_batch = bool(columns_named(pool.table, KEY_COLUMN))
+        if budget is None and not self.is_batch:
+            raise UsageError("Pass --budget N, the number of rows to ask about.")
+        self.pool, self.budget, self._path = pool, budget or pool.table.data.num_rows, path
         self._shown = pool.shown_columns
         self._format = _format_in_place(pool.table, path)
-        self.vocabulary = pool.vocabulary(classes_to_offer(pool, classes))
-        cells_for(pool.table, pool.column, self.vocabulary.names)
-        self.catch_all = pool.catch_all(self.vocabulary)
-        self._codes = pool.column_labels.codes.copy()
-        self._skipped = np.zeros(len(self._codes), bool)
-        self._history: list[Question] = []  # what can be undone
+        self.labels = ClassLabels(pool, classes)
+        self.vocabulary, self.catch_all = self.labels.vocabulary, self.labels.catch_all
+        self._skipped = np.zeros(len(self.labels.is_labeled), bool)
+        self._history: list[Action] = []
+        self._actions = 0
         self.journal = Journal(path, pool.column)
         try:
             self.answered = self.resumed = self._resume()
@@ -43,14 +63,12 @@ class Session:
                 pool.require_open_rows()
             with step("Selecting rows"):
                 self._keys = pool.finder.keys
-                sought = self.vocabulary.code_of(pool.options.find) if pool.options.find else None
-                offered = [
-                    self.vocabulary.code_of(name) for name in classes if not self.vocabulary.is_marker(name)
-                ]
-                self.queue = Queue(pool.task, self._codes, self._skipped, budget, strategy, sought, offered)
+                self.queue = self._batch_queue() if self.is_batch else self._selecting_queue(strategy)
         except BaseException:
             self.journal.close()
             raise
+        self.kinds = {} if self.is_batch else {use.name: use.kind for use in pool.own_uses}
+        self.class_keys = first_keys(self.vocabulary.names, self.labels.counts())
         self.question: Question | None = None
         self._advance()
 
@@ -62,14 +80,32 @@ class Session:
             if answer.text == SKIPPED:
                 self._skipped[rows] = True
                 continue
-            code = self.vocabulary.add(answer.text)
-            if not rows or set(self._codes[rows]) - {UNLABELED, code}:
+            choice = self.labels.parse(answer.text)
+            if not (rows and self.labels.allows(rows, choice)):
                 raise SslError(
                     f"{self.journal.path} holds answers that no longer fit {self._path}, or were given with "
                     "another --id. Bring them in with `ssl merge`, then delete that file."
                 )
-            self._codes[rows] = code
+            self.labels.put(rows, choice)
         return sum(name != SKIPPED for _, name in entries)
+
+    def _selecting_queue(self, strategy: str) -> Queue:
+        task = self.pool.task
+        return Queue(
+            distinct_rows(task.features.dense)[1] if task.has_features else np.arange(task.size),
+            self.labels.is_labeled | self._skipped,
+            np.random.default_rng(task.seed).permutation(task.size),
+            self.budget,
+            lambda size: self.labels.selection(size, strategy, self._skipped.copy()),
+        )
+
+    def _batch_queue(self) -> Queue:
+        """A suggestion would sway the person, and an audit must have an answer for every row."""
+        size = len(self._keys)
+        copy_of = np.unique(self._keys, return_inverse=True)[1]
+        queue = Queue(copy_of, (self.labels.is_labeled | self._skipped)[:size], np.arange(size), self.budget)
+        self.budget = min(self.budget, self.answered + len(set(copy_of[queue.is_open(slice(None))])))
+        return queue
 
     def cells(self, row: int) -> list[tuple[str, str]]:
         """The filled cells of a row, with their columns' names."""
@@ -77,36 +113,59 @@ class Session:
         cells = ((name, as_text(data[name].slice(row, 1))[0].as_py()) for name in self._shown)
         return [(name, cell) for name, cell in cells if cell]
 
-    def counts(self) -> list[int]:
-        return np.bincount(self._codes + 1, minlength=len(self.vocabulary.names) + 1)[1:].tolist()
+    def likely_meant(self, name: str) -> str | None:
+        """The class that a new name is probably a typo of."""
+        if self.vocabulary.code_of(name) != UNLABELED or name == self.catch_all:
+            return None
+        return likely_meant(name, self.vocabulary.names, abbreviations=True)
 
     def add_class(self, name: str) -> int:
-        if self.vocabulary.is_marker(name):
-            raise SslError(f"{name!r} means no label in this table.")
-        cells_for(self.pool.table, self.pool.column, [name])
-        return self.vocabulary.add(name)
+        code = self.labels.add(name)
+        if name != self.catch_all:
+            give_key(self.class_keys, code, self.vocabulary.names[code])
+        return code
 
-    def answer(self, code: int) -> None:
-        """Answer the question on show; UNLABELED skips it, which costs nothing of the budget."""
+    def answer(self, choice: Choice | None) -> None:
+        """Answer the question on show. None skips it, which costs nothing of the budget."""
         assert self.question is not None
-        row = self.question.row
-        self.journal.add(self._keys[row], SKIPPED if code == UNLABELED else self.vocabulary.names[code])
-        self._codes[row], self._skipped[row] = code, code == UNLABELED
-        self.answered += code != UNLABELED
-        self._history.append(self.question)
-        self.queue.spend(row)
+        self.answer_rows([self.question.row], choice)
+
+    def answer_rows(self, rows: Sequence[int], choice: Choice | None, ask_next: Sequence[int] = ()) -> None:
+        """Give all of `rows` one answer, or none of them if any has one already."""
+        if not self.queue.is_open(np.array(rows, np.intp)).all():
+            raise SslError("That was answered already, perhaps in another tab. Nothing was changed.")
+        if len(set(self.queue.copy_of[list(rows)])) < len(rows):
+            raise SslError("A row can have only one answer. Nothing was changed.")
+        if choice is not None and self.answered + len(rows) > self.budget:
+            raise SslError(f"The budget has {self.budget - self.answered:,} left. Nothing was changed.")
+        if rows:
+            text = SKIPPED if choice is None else self.labels.spell(choice)
+            self.journal.extend([(self._keys[row], text) for row in rows])
+            self._actions += 1
+            self._history.append(Action(self._actions, rows, choice, self.question))
+            self.labels.put(rows, choice)
+            self._skipped[list(rows)] = choice is None
+            self.answered += len(rows) * (choice is not None)
+            self.queue.spend(rows)
+        self.queue.put_first([*map(Question, ask_next), self.question])
         self._advance()
 
+    @property
+    def last_action(self) -> Action | None:
+        return self._history[-1] if self._history else None
+
     def undo(self) -> bool:
-        """Take back this session's last answer or skip, and show that row again."""
-        if not self._history:
+        """Take back this session's last answer or skip, and show the row that was on show before it."""
+        if (last := self.last_action) is None:
             return False
-        self.journal.cut(len(self.journal.entries) - 1)
-        previous = self._history.pop()
-        self.answered -= int(self._codes[previous.row] != UNLABELED)
-        self._codes[previous.row], self._skipped[previous.row] = UNLABELED, False
-        self.queue.take_back(previous.row, self.question)
-        self.question = previous
+        self.journal.cut(len(self.journal.entries) - len(last.rows))
+        self._history.pop()
+        self.answered -= len(last.rows) * (last.choice is not None)
+        self.labels.put(last.rows, None)
+        self._skipped[list(last.rows)] = False
+        self.queue.take_back(last.rows)
+        self.queue.put_first([last.question, self.question])
+        self._advance()
         return True
 
     def _advance(self) -> None:

@@ -7,16 +7,14 @@ from prompt_toolkit.keys import Keys
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from sslcli.arrays import UNLABELED
-from sslcli.budget.answers.typos import likely_meant
+from sslcli.budget.class_keys import NEW, NO_FIT, QUIT, SEARCH, SKIP, UNDO
+from sslcli.budget.questions import Choice
 from sslcli.budget.session import Session
 from sslcli.errors import SslError
 from sslcli.wording import printable
 
-SEARCH, NEW, NO_FIT, SKIP, UNDO, QUIT = "/", "n", "o", "s", "u", "q"
 ENTER = (Keys.ControlM, Keys.ControlJ)
-CLASS_KEYS = "1234567890abcdefghijklmprtvwxyz"
-# With more classes than keys, only the commonest get one, so that the row keeps most of the screen.
-KEYS_AMONG_MANY = 10
+TAKE_SUGGESTED = "="
 MOST_MATCHES = 8
 MOST_CHARACTERS = 20_000
 NAME_WIDTH = 24
@@ -25,7 +23,8 @@ NAME_WIDTH = 24
 class Annotation:
     def __init__(self, session: Session) -> None:
         self._session, self._names = session, session.vocabulary.names
-        self._keys = first_keys(self._names, session.counts())
+        self._keys, self._takes_several = session.class_keys, session.labels.takes_several
+        self._ticked: set[int] = set()  # the tags that Enter would give the row
         self._prompt: str | None = None  # SEARCH or NEW, while a name is being typed
         self._typed, self._doubted = "", ""
         self._match = self._scroll = 0
@@ -39,13 +38,15 @@ class Annotation:
         if self._prompt:
             self._type(key)
         elif key in self._keys:
-            self._answer(self._keys[key])
+            self._pick(self._keys[key])
+        elif self._takes_several and key in (*ENTER, NO_FIT, TAKE_SUGGESTED):
+            self._press_for_tags(key)
         elif key == NO_FIT and self._session.catch_all:
-            self._answer(self._session.add_class(self._session.catch_all))
+            self._pick(self._session.add_class(self._session.catch_all))
         elif key == SKIP:
-            self._answer(UNLABELED)
+            self._answer(None)
         elif key in (UNDO, Keys.Backspace):
-            self._scroll, self._message = 0, "Undone." if self._session.undo() else "Nothing to undo."
+            self._undo()
         elif key in (SEARCH, NEW):
             self._prompt, self._typed, self._doubted, self._match = key, "", "", 0
         elif key in (Keys.Up, Keys.Down):
@@ -57,16 +58,44 @@ class Annotation:
         self._typed += "".join(filter(str.isprintable, text))
         self._match, self._message = 0, ""
 
-    def _answer(self, code: int) -> None:
-        self._session.answer(code)
-        self._prompt, self._scroll = None, 0
-        self._message = "Skipped." if code == UNLABELED else f"Saved: {printable(self._names[code])}"
+    def _pick(self, code: int) -> None:
+        """A class answers at once. A tag is ticked or unticked."""
+        self._prompt = None
+        if self._takes_several:
+            self._ticked ^= {code}
+        else:
+            self._answer((code,))
+
+    def _press_for_tags(self, key: str) -> None:
+        assert self._session.question is not None
+        if key == TAKE_SUGGESTED:
+            self._ticked = set(self._session.question.suggested or ())
+        elif key == NO_FIT:
+            self._answer(())
+        elif self._ticked:
+            self._answer(tuple(sorted(self._ticked)))
+        else:
+            self._message = f"Tick a tag first, or press {NO_FIT} if none fits."
+
+    def _answer(self, choice: Choice | None) -> None:
+        self._session.answer(choice)
+        self._scroll, self._ticked = 0, set()
+        self._message = "Skipped." if choice is None else f"Saved: {self._spelled(choice)}"
+
+    def _undo(self) -> None:
+        last = self._session.last_action
+        self._scroll, self._message = 0, "Undone." if self._session.undo() else "Nothing to undo."
+        if last and self._takes_several:
+            self._ticked = set(last.choice or ())
+
+    def _spelled(self, choice: Choice) -> str:
+        return ", ".join(printable(self._names[code]) for code in choice) or "no tag"
 
     def _type(self, key: str) -> None:
         if key == Keys.Escape:
             self._prompt = None
         elif key in ENTER and self._prompt == SEARCH and self._matches():
-            self._answer(self._matches()[self._match])
+            self._pick(self._matches()[self._match])
         elif key in ENTER and self._typed.strip():
             self._create(self._typed.strip())
         elif key in (Keys.Up, Keys.Down):
@@ -79,7 +108,7 @@ class Annotation:
     def _create(self, name: str) -> None:
         is_new = self._session.vocabulary.code_of(name) == UNLABELED and name != self._session.catch_all
         if is_new and self._doubted != name:
-            meant = likely_meant(name, self._names, abbreviations=True)
+            meant = self._session.likely_meant(name)
             if meant or self._prompt == SEARCH:
                 self._doubted = name
                 doubt = f"Did you mean {printable(meant)!r}?" if meant else "No class matches."
@@ -90,9 +119,7 @@ class Annotation:
         except SslError as error:
             self._message = str(error)
             return
-        if code not in self._keys.values():
-            _give_key(self._keys, code, self._names[code])
-        self._answer(code)
+        self._pick(code)
 
     def _matches(self) -> list[int]:
         """The classes that hold every typed word: an exact one, the suggested one, those that start so."""
@@ -106,7 +133,7 @@ class Annotation:
                 self._names[code] != self._typed.strip(),
                 names[code] != typed,
                 not names[code].startswith(typed),
-                code != question.suggested,
+                code not in (question.suggested or ()),
                 names[code],
             )
         )
@@ -131,7 +158,10 @@ class Annotation:
     def _menu_lines(self, width: int) -> Iterator[str]:
         question = self._session.question
         assert question is not None
-        choices = [f"[{key}] {printable(self._names[code], 30)}" for key, code in self._keys.items()]
+        choices = [
+            f"[{key}]{'*' if code in self._ticked else ' '}{printable(self._names[code], 30)}"
+            for key, code in self._keys.items()
+        ]
         cell = max(map(cell_len, choices), default=0) + 2
         per_line = max(1, width // cell)
         for start in range(0, len(choices), per_line):
@@ -140,41 +170,30 @@ class Annotation:
             yield f"No classes yet: press {NEW} to name the first."
         if len(self._names) > len(choices):
             yield f"Press {SEARCH} to search all {len(self._names):,} classes."
-        if question.suggested != UNLABELED:
-            key = next(
-                (key for key, code in self._keys.items() if code == question.suggested), f"{SEARCH} Enter"
-            )
-            suggested = printable(self._names[question.suggested])
-            key = NO_FIT if suggested == self._session.catch_all else key
+        if question.suggested is not None:
+            key, suggested = self._key_of(question.suggested), self._spelled(question.suggested)
             yield f"Suggested: [{key}] {suggested} ({question.confidence:.0%})"
-        no_fit = f"{NO_FIT} {name}   " if (name := self._session.catch_all) else ""
-        yield f"{SEARCH} search   {NEW} new class   {no_fit}{SKIP} skip   {UNDO} undo   {QUIT} save and quit"
+        if self._takes_several:
+            ticked = tuple(sorted(self._ticked))
+            yield f"Enter saves: {self._spelled(ticked)}" if ticked else "Keys tick tags, and Enter saves."
+        name = "no tag" if self._takes_several else self._session.catch_all
+        no_fit = f"{NO_FIT} {name}   " if name else ""
+        new = f"{NEW} new {'tag' if self._takes_several else 'class'}"
+        yield f"{SEARCH} search   {new}   {no_fit}{SKIP} skip   {UNDO} undo   {QUIT} save and quit"
         yield self._message
+
+    def _key_of(self, choice: Choice) -> str:
+        if self._takes_several:
+            return TAKE_SUGGESTED if choice else NO_FIT
+        if self._names[choice[0]] == self._session.catch_all:
+            return NO_FIT
+        return next((key for key, code in self._keys.items() if (code,) == choice), f"{SEARCH} Enter")
 
     def _prompt_lines(self) -> Iterator[str]:
         for position, code in enumerate(self._matches()):
             yield f"{'>' if position == self._match else ' '} {self._names[code]}"
         yield self._message or "Enter accepts, Esc goes back."
         yield f"{'Search' if self._prompt == SEARCH else 'New class'}: {self._typed}"
-
-
-def first_keys(names: list[str], counts: list[int]) -> dict[str, int]:
-    """A key for each class, in order of name. A class named by one character has that character."""
-    codes = sorted(range(len(names)), key=lambda code: -counts[code])
-    codes = codes[:KEYS_AMONG_MANY] if len(names) > len(CLASS_KEYS) else codes
-    keys: dict[str, int] = {}
-    for code in sorted(codes, key=lambda code: (not _is_key(names[code]), names[code].casefold())):
-        _give_key(keys, code, names[code])
-    return keys
-
-
-def _is_key(name: str) -> bool:
-    return len(name) == 1 and name.isascii() and name not in (SEARCH, NEW, NO_FIT, SKIP, UNDO, QUIT)
-
-
-def _give_key(keys: dict[str, int], code: int, name: str) -> None:
-    if free := [key for key in name * _is_key(name) + CLASS_KEYS if key not in keys]:
-        keys[free[0]] = code
 
 
 def _row_lines(cells: list[tuple[str, str]], width: int) -> Iterator[str]:

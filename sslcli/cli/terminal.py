@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 from prompt_toolkit import Application
@@ -21,7 +22,7 @@ _ESCAPE_SECONDS = 0.05  # how long Esc waits to see if it starts the sequence of
 class Terminal:
     status = 0  # for the program's exit
 
-    def ask(self, session: Session) -> None:
+    def ask(self, session: Session, save: Callable[[], int]) -> None:
         if session.question is None:
             return
         self._screen, bindings = Annotation(session), KeyBindings()

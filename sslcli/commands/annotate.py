@@ -1,13 +1,26 @@
 """`annotate`: a person answers one row after another, and the answers are written into the table."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
 
-from sslcli.budget import SelectionOptions
+from sslcli.budget import BUDGET, STRATEGY
 from sslcli.budget.pool import Pool
 from sslcli.budget.session import Session
 from sslcli.dataset.table import Table
 from sslcli.wording import counted, printable
 from sslcli.workspace.description import CommandSummary, note_lines
+
+
+@dataclass(frozen=True)
+class Options:
+    budget: int | None = None  # None: every row of a batch
+    strategy: str = "auto"
+    classes: tuple[str, ...] = ()  # to offer beside the table's own
+
+    def __post_init__(self) -> None:
+        BUDGET.check(self.budget or 1)
+        STRATEGY.check(self.strategy)
 
 
 class Summary(CommandSummary):
@@ -23,21 +36,25 @@ class Summary(CommandSummary):
 
 def run(
     open_pool: Callable[[], Pool],
-    options: SelectionOptions,
-    ask: Callable[[Session], None],
+    options: Options,
+    ask: Callable[[Session, Callable[[], int]], None],
     others: Sequence[Table] = (),
 ) -> Summary:
-    """`ask` shows the questions until the person stops. The table is opened again then, to save into."""
+    """`ask` shows the questions until the person stops. The table is opened again then, to save into.
+
+    `ask` also gets the function that saves, in case it wants to show the outcome.
+    """
     pool = open_pool()
     pool.learn_from(others)
     session = Session(pool, options.budget, options.strategy, options.classes)
-    ask(session)
-    merged, failure = session.save(open_pool), session.queue.failure
+    save = cache(lambda: session.save(open_pool))
+    ask(session, save)
+    merged, failure = save(), session.queue.failure
     return {
         "command": "annotate",
         **pool.describe(),
         "column": pool.column,
-        "budget": options.budget,
+        "budget": session.budget,
         "answers": session.answered,
         "resumed": session.resumed,
         "merged": merged,

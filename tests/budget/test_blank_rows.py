@@ -59,7 +59,7 @@ def test_annotate_leaves_out_what_a_batch_skipped_and_select_what_annotate_did()
     session, seen = Session(pool, 99, "random"), set()
     while session.question:
         seen.add(pool.table.data["id"][session.question.row].as_py())
-        session.answer(-1)
+        session.answer(None)
     session.journal.close()
     assert len(seen) == 24
     assert not seen & skipped
@@ -90,7 +90,7 @@ def test_a_redirected_table_gets_its_list_and_a_piped_one_advice(shell):
 def test_the_journal_of_a_running_annotate_is_left_alone_and_its_answers_are_kept():
     half_done()
     journal = Journal(Path("t.csv"), "label")
-    journal.add("k1", "login")
+    journal.extend([("k1", "login")])
     summary = ssl("merge t.csv b.csv -o t.csv")
     journal.close()
     assert summary["merged"] == 8

@@ -18,11 +18,12 @@ import pyte
 import pytest
 from prompt_toolkit.keys import Keys
 
-from sslcli.budget import questions
+from sslcli.budget import session_labels
 from sslcli.budget.answers import journal
+from sslcli.budget.class_keys import first_keys
 from sslcli.budget.pool import Pool
 from sslcli.budget.session import Session
-from sslcli.cli.annotation import Annotation, first_keys
+from sslcli.cli.annotation import Annotation
 from sslcli.errors import SslError
 from sslcli.formats.reading import read_table
 from sslcli.options import ColumnOptions, ReadOptions
@@ -174,25 +175,25 @@ def open_pool(path="t.csv"):
 def test_answering_goes_on_while_rows_are_selected_again(monkeypatch):
     write_pool(per_class=0)
     session = Session(open_pool(), 20, classes=["unused", *NAMES])
-    go, select_rows, seen = threading.Event(), questions.select_rows, []
+    go, select_rows, seen = threading.Event(), session_labels.select_rows, []
 
     def held_up(task, *more):
         assert go.wait(60)
         seen.append(task.given.counts.tolist())
         return select_rows(task, *more)
 
-    monkeypatch.setattr(questions, "select_rows", held_up)
+    monkeypatch.setattr(session_labels, "select_rows", held_up)
     rows = []
     for count in range(15):
         rows.append(session.question.row)
-        session.answer(1 + count % 2)
+        session.answer((1 + count % 2,))
     assert len(set(rows)) == 15
     assert session.queue.is_selecting
     go.set()
     session.queue._worker.join()
     assert seen == [[3, 2]]
-    session.answer(1)
-    assert session.question.suggested in (1, 2)
+    session.answer((1,))
+    assert session.question.suggested in [(1,), (2,)]
     session.queue._worker.join()
     assert session.save(open_pool) == 16
 
@@ -200,11 +201,11 @@ def test_answering_goes_on_while_rows_are_selected_again(monkeypatch):
 def test_copies_and_skipped_rows_are_not_asked_again():
     Path("t.csv").write_text("x,y,label\n" + "1,2,\n5,6,\n9,1,\n" * 3)
     session = Session(open_pool(), 10, classes=["a"])
-    for code in (-1, 0):
+    for code in (None, (0,)):
         session.answer(code)
     assert session.save(open_pool) == 3
     session = Session(open_pool(), 10)
-    session.answer(0)
+    session.answer((0,))
     assert session.question is None
     assert session.save(open_pool) == 3
 
@@ -215,7 +216,7 @@ def test_changes_to_the_table_meanwhile_are_kept_or_named():
     with pytest.raises(SslError, match="Another `ssl annotate`"):
         Session(open_pool(), 5)
     row = f"{session.question.row:04}"
-    session.answer(0)
+    session.answer((0,))
     Path("t.csv").write_text(Path("t.csv").read_text() + "9999,1,2,3,login\n")
     session.save(open_pool)
     assert {row, "9999"} < set(given())
@@ -224,7 +225,7 @@ def test_changes_to_the_table_meanwhile_are_kept_or_named():
     table = read_text_table("t.csv")
     table.loc[session.question.row, "label"] = "other"
     table.to_csv("t.csv", index=False)
-    session.answer(0)
+    session.answer((0,))
     with pytest.raises(SslError, match=r"(?s)1 conflict.*safe in t.csv.label.jsonl"):
         session.save(open_pool)
     with pytest.raises(SslError, match="no longer fit"):
@@ -235,11 +236,11 @@ def test_changes_to_the_table_meanwhile_are_kept_or_named():
 def test_a_torn_last_line_is_dropped():
     write_pool()
     session = Session(open_pool(), 5, "random")
-    session.answer(0)
+    session.answer((0,))
     session.journal.close()
     JOURNAL.write_text(JOURNAL.read_text() + '{"ssl_key": "k01')
     session = Session(open_pool(), 5, "random")
-    session.answer(1)
+    session.answer((1,))
     assert session.save(open_pool) == 2
 
 
@@ -291,7 +292,7 @@ def test_the_journal_needs_no_fcntl_on_windows(monkeypatch):
     monkeypatch.setitem(sys.modules, "msvcrt", msvcrt)
     monkeypatch.setitem(sys.modules, "fcntl", None)
     first = journal.Journal(Path("t.csv"), "label")
-    first.add("k1", "a")
+    first.extend([("k1", "a")])
     first.close()
     assert locked[0] > JOURNAL.stat().st_size
     second = journal.Journal(Path("t.csv"), "label")

@@ -73,18 +73,20 @@ class Journal:
         if len(content) > self._ends[-1]:
             self._file.truncate(self._ends[-1])
 
-    def add(self, key: str, name: str) -> None:
-        self._extend([(key, name)])
-
-    def _extend(self, entries: Sequence[tuple[str, str]]) -> None:
+    def extend(self, entries: Sequence[tuple[str, str]]) -> None:
         records = ({KEY_COLUMN: key, self._column: name} for key, name in entries)
         lines = [json.dumps(record, ensure_ascii=False).encode() + b"\n" for record in records]
         content = b"".join(lines)
         with reporting_write_errors(self.path):
             written = 0
-            while written < len(content):
-                written += self._file.write(content[written:])
-            os.fsync(self._file.fileno())
+            try:
+                while written < len(content):
+                    written += self._file.write(content[written:])
+                os.fsync(self._file.fileno())
+            except OSError:
+                # On a full disk, half a line would spoil the next answer.
+                self._file.truncate(self._ends[-1])
+                raise
         self.entries += entries
         for line in lines:
             self._ends.append(self._ends[-1] + len(line))
@@ -100,14 +102,14 @@ class Journal:
         """Once the table holds the answers. Skipped rows stay, so that they are not asked again."""
         skipped = [entry for entry in self.entries if entry[1] == SKIPPED]
         self.cut(0)
-        self._extend(skipped)
+        self.extend(skipped)
 
     def set_skipped(self, keys: Sequence[str]) -> None:
         """Make these the skipped rows. The answers of an interrupted run, and all before them, stay."""
         answered = max((at + 1 for at, (_, name) in enumerate(self.entries) if name != SKIPPED), default=0)
         self.cut(answered)
         listed = set(self.entries)
-        self._extend([(key, SKIPPED) for key in keys if (key, SKIPPED) not in listed])
+        self.extend([(key, SKIPPED) for key in keys if (key, SKIPPED) not in listed])
 
     def close(self) -> None:
         if not self.entries:

@@ -85,39 +85,56 @@ def select(
 @grouped
 def annotate(
     source: SourceOptions,
-    budget: Budget,
     classes: Classes,
     with_: With,
     run: RunOptions,
+    budget: Annotated[
+        int | None, option(None, "N", "How many rows to ask about. A batch needs none.", "--budget", min=1)
+    ] = None,
+    web: Annotated[bool, option(None, None, "Label in a browser.", "--web")] = False,
+    port: Annotated[
+        int | None, option(None, "N", "The port for --web. Default: a free one.", min=0, max=65535)
+    ] = None,
+    no_open: Annotated[
+        bool, option(None, None, "Only print the page's address, and open no browser.", "--no-open")
+    ] = False,
     strategy: Strategy = "auto",
     find: Find = None,
     show: Show = None,
     graph: GraphFile = None,
 ) -> None:
-    """Label the rows most worth it in the terminal, one key each, and write the answers into TABLE.
+    """Label the rows most worth it, in the terminal or a browser, and write the answers into TABLE.
 
     \b
     Examples:
       ssl annotate tickets.csv --budget 50
-      ssl annotate tickets.csv --budget 50 --classes billing,login,shipping
+      ssl annotate tickets.csv --budget 50 --classes billing,login,shipping --web
+      ssl annotate audit.csv --with tickets.csv --web
     """
-    options, source = SelectionOptions(budget, strategy, classes), finding(source, find)
+    source = finding(source, find)
     if source.is_stdin:
         raise UsageError("annotate writes into TABLE, so name a file. For a pipe, use `ssl select`.")
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        raise UsageError("annotate needs a terminal. Without one, use `ssl select` and `ssl merge`.")
+    if not web and (port is not None or no_open):
+        raise UsageError("--port and --no-open are about the page. Add --web.")
+    if not (web or (sys.stdin.isatty() and sys.stderr.isatty())):
+        raise UsageError(
+            "annotate needs a terminal. Without one, add --web, or use `ssl select` and `ssl merge`."
+        )
     with run.running():
+        from sslcli.cli.browser import Browser
         from sslcli.cli.terminal import Terminal
         from sslcli.commands import annotate
 
-        terminal, others = Terminal(), read_with(source, with_)
+        options = annotate.Options(budget, strategy, classes)
+        front = Browser(port or 0, opens=not no_open) if web else Terminal()
+        others = read_with(source, with_)
         summary = annotate.run(
-            lambda: open_pool(source, graph, show, others=others), options, terminal.ask, others
+            lambda: open_pool(source, graph, show, others=others), options, front.ask, others
         )
         run.conclude(summary, annotate.describe)
-    if terminal.status or threading.active_count() > 1:
+    if front.status or threading.active_count() > 1:
         # Python would wait for the threads of a selection that nobody needs any more.
-        os._exit(terminal.status)
+        os._exit(front.status)
 
 
 @grouped

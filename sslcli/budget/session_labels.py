@@ -1,0 +1,79 @@
+"""The labels that a session holds so far, and what an answer is for their kind of column."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from sslcli.arrays import UNLABELED, Ints, Mask
+from sslcli.budget.answers.label_cells import cells_for
+from sslcli.budget.pool import Pool
+from sslcli.budget.questions import Choice, Round, Suggestions
+from sslcli.budget.search import classes_to_offer
+from sslcli.budget.selection import Search, select_rows
+from sslcli.confidence.accuracy import Estimate
+from sslcli.dataset.labels import MAX_CLASSES
+from sslcli.errors import SslError
+from sslcli.given import Given
+
+
+class ClassLabels:
+    """One class for each row."""
+
+    takes_several = False
+
+    def __init__(self, pool: Pool, classes: Sequence[str]) -> None:
+        self._pool = pool
+        self.vocabulary = vocabulary = pool.vocabulary(classes_to_offer(pool, classes))
+        cells_for(pool.table, pool.column, vocabulary.names)
+        self.catch_all = pool.catch_all(vocabulary)
+        self._codes = pool.column_labels.codes.copy()
+        self._sought = vocabulary.code_of(pool.options.find) if pool.options.find else None
+        self._offered = {vocabulary.code_of(name) for name in classes} - {UNLABELED}
+
+    @property
+    def is_labeled(self) -> Mask:
+        return self._codes != UNLABELED
+
+    def counts(self) -> list[int]:
+        return np.bincount(self._codes + 1, minlength=len(self.vocabulary.names) + 1)[1:].tolist()
+
+    def add(self, name: str) -> int:
+        """The code of a class, which is new if need be."""
+        if self.vocabulary.is_marker(name):
+            raise SslError(f"{name!r} means no label in this table.")
+        if self.vocabulary.code_of(name) == UNLABELED and len(self.vocabulary.names) >= MAX_CLASSES:
+            raise SslError(f"A table can have at most {MAX_CLASSES:,} classes.")
+        cells_for(self._pool.table, self._pool.column, [name])
+        return self.vocabulary.add(name)
+
+    def spell(self, choice: Choice) -> str:
+        (code,) = choice
+        return self.vocabulary.names[code]
+
+    def parse(self, text: str) -> Choice:
+        return (self.vocabulary.add(text),)
+
+    def allows(self, rows: Sequence[int], choice: Choice) -> bool:
+        """Whether none of these rows has another label."""
+        return set(self._codes[list(rows)]) <= {UNLABELED, *choice}
+
+    def put(self, rows: Sequence[int], choice: Choice | None) -> None:
+        self._codes[list(rows)] = UNLABELED if choice is None else choice[0]
+
+    def selection(self, size: int, strategy: str, barred: Mask) -> Callable[[], Round]:
+        codes = self._codes.copy()
+        return lambda: self._select(codes, size, strategy, barred)
+
+    def _select(self, codes: Ints, size: int, strategy: str, barred: Mask) -> Round:
+        # Classes that are on offer and have no label yet are nothing to learn from.
+        given, present = Given.of_present_classes(codes)
+        known, sought = present.tolist(), self._sought
+        if sought is not None:
+            sought = known.index(sought) if sought in known else UNLABELED
+        search = Search(sought, lacks_class=not self._offered <= set(known))
+        chosen = select_rows(self._pool.task.with_labels(given), size, strategy, barred, search)
+        if (claims := chosen.claims) is None:
+            return Round(chosen.rows)
+        guesses, choices = claims.inference.guesses(), [(code,) for code in known]
+        accuracy = claims.accuracy if isinstance(claims.accuracy, Estimate) else None
+        return Round(chosen.rows, Suggestions(choices, guesses.classes, guesses.confidence, accuracy))

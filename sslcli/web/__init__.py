@@ -1,0 +1,1 @@
+"""The page of `annotate --web`, and its server."""

@@ -1,0 +1,93 @@
+"""Rows to answer at once: those suggested as one class, or those that hold some words."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sslcli.arrays import UNLABELED, Ints, Mask
+from sslcli.budget.questions import Choice
+from sslcli.budget.session import Session
+from sslcli.dataset.cells import as_mask, decoded, is_text
+
+PAGE_ROWS = 24
+MOST_WORDS = 8
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: list[int]
+    total: int  # of such rows, on this page and after it
+
+
+class Grid:
+    def __init__(self, session: Session) -> None:
+        self._session, self._size = session, session.pool.table.data.num_rows
+        self._unticked: defaultdict[Choice, set[int]] = defaultdict(set)
+
+    def page(self, choice: Choice | None, words: Sequence[str]) -> Page:
+        """Open rows that hold all of `words`; with none, those that are suggested as `choice`."""
+        session = self._session
+        suggested = self._suggested_as(choice)
+        wanted = session.queue.is_open(slice(self._size)) & (self._holding(words) if words else suggested)
+        if choice is not None:
+            wanted[list(self._unticked[choice])] = False
+        rows = np.flatnonzero(wanted)
+        # Of rows that are the same, one is enough.
+        rows = rows[np.sort(np.unique(session.queue.copy_of[rows], return_index=True)[1])]
+        shown = self._spread(rows, min(PAGE_ROWS, session.budget - session.answered))
+        if suggestions := session.queue.suggestions:
+            shown = shown[np.argsort(-suggestions.confidence[shown] * suggested[shown], kind="stable")]
+        return Page(shown.tolist(), len(rows))
+
+    def sizes(self) -> list[tuple[Choice, int]]:
+        """How many open rows each answer is suggested for, most first."""
+        if (suggestions := self._session.queue.suggestions) is None:
+            return []
+        codes = suggestions.codes[: self._size][self._session.queue.is_open(slice(self._size))]
+        counts = np.bincount(codes[codes != UNLABELED])
+        order = np.argsort(-counts, kind="stable")
+        return [(suggestions.choices[at], int(counts[at])) for at in order if counts[at]]
+
+    def confirm(self, choice: Choice, rows: Sequence[int], unticked: Sequence[int], *, asks: bool) -> None:
+        """With `asks`, the unticked rows come next: labels only where the model is right would flatter it."""
+        self._session.answer_rows(rows, choice, unticked if asks else ())
+        self._unticked[choice].update(unticked)
+
+    def forget(self, choice: Choice) -> None:
+        """Offer the unticked rows again."""
+        self._unticked.pop(choice, None)
+
+    def _suggested_as(self, choice: Choice | None) -> Mask:
+        suggestions = self._session.queue.suggestions
+        if suggestions is None or choice is None or choice not in suggestions.choices:
+            return np.zeros(self._size, bool)
+        return suggestions.codes[: self._size] == suggestions.choices.index(choice)
+
+    def _spread(self, rows: Ints, count: int) -> Ints:
+        """A random few, the same after a reload. The surest rows would teach the model nothing."""
+        return rows[np.argsort(self._ranks[rows])[:count]]
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        return np.random.default_rng([self._session.pool.seed, 1]).permutation(self._size)
+
+    def _holding(self, words: Sequence[str]) -> Mask:
+        found = np.ones(self._size, bool)
+        for word in words[:MOST_WORDS]:
+            anywhere = np.zeros(self._size, bool)
+            for cells in self._texts:
+                anywhere |= as_mask(pc.match_substring(cells, word, ignore_case=True))
+            found &= anywhere
+        return found
+
+    @cached_property
+    def _texts(self) -> list[pa.Array]:
+        pool = self._session.pool
+        columns = (pool.table.data[name] for name in pool.shown_columns)
+        texts = (decoded(each) for each in columns if is_text(decoded(each.slice(0, 0)).type))
+        return [each.cast(pa.large_string()) for each in texts]

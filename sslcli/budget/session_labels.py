@@ -13,7 +13,6 @@ from sslcli.budget.selection import Search, select_rows
 from sslcli.confidence.accuracy import Estimate
 from sslcli.dataset.labels import MAX_CLASSES
 from sslcli.errors import SslError
-from sslcli.given import Given
 
 
 class ClassLabels:
@@ -66,12 +65,12 @@ class ClassLabels:
 
     def _select(self, codes: Ints, size: int, strategy: str, barred: Mask) -> Round:
         # Classes that are on offer and have no label yet are nothing to learn from.
-        given, present = Given.of_present_classes(codes)
+        task, present = self._pool.task.with_codes(codes)
         known, sought = present.tolist(), self._sought
         if sought is not None:
             sought = known.index(sought) if sought in known else UNLABELED
-        search = Search(sought, lacks_class=not self._offered <= set(known))
-        chosen = select_rows(self._pool.task.with_labels(given), size, strategy, barred, search)
+        search = Search(sought, lacks_class=not self._offered <= set(np.unique(codes).tolist()))
+        chosen = select_rows(task, size, strategy, barred, search)
         if (claims := chosen.claims) is None:
             return Round(chosen.rows)
         guesses, choices = claims.inference.guesses(), [(code,) for code in known]

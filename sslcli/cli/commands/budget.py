@@ -13,11 +13,13 @@ from sslcli.cli.batches import (
     Budget,
     Classes,
     Find,
+    Guess,
     NewClasses,
     Show,
     Strategy,
     With,
     finding,
+    knowing,
     open_pool,
     read_with,
 )
@@ -34,6 +36,7 @@ def select(
     budget: Budget,
     destination: BatchOptions,
     classes: Classes,
+    guess: Guess,
     with_: With,
     run: RunOptions,
     strategy: Strategy = "auto",
@@ -62,7 +65,8 @@ def select(
       ssl select tickets.csv --budget 150 --people ann,bo,cy -o batch.xlsx
     """
     with run.running():
-        options, team = SelectionOptions(budget, strategy, classes), Team.named(tuple(people or ()), overlap)
+        source = knowing(source, classes, guess)
+        options, team = SelectionOptions(budget, strategy), Team.named(tuple(people or ()), overlap)
         from sslcli.budget.answers.dealing import part_of
         from sslcli.budget.answers.reader import read_answer_file
         from sslcli.commands import select
@@ -86,6 +90,7 @@ def select(
 def annotate(
     source: SourceOptions,
     classes: Classes,
+    guess: Guess,
     with_: With,
     run: RunOptions,
     budget: Annotated[
@@ -111,7 +116,7 @@ def annotate(
       ssl annotate tickets.csv --budget 50 --classes billing,login,shipping --web
       ssl annotate audit.csv --with tickets.csv --web
     """
-    source = finding(source, find)
+    source = finding(knowing(source, classes, guess), find)
     if source.is_stdin:
         raise UsageError("annotate writes into TABLE, so name a file. For a pipe, use `ssl select`.")
     if not web and (port is not None or no_open):
@@ -125,7 +130,7 @@ def annotate(
         from sslcli.cli.terminal import Terminal
         from sslcli.commands import annotate
 
-        options = annotate.Options(budget, strategy, classes)
+        options = annotate.Options(budget, strategy, source.columns.classes)
         front = Browser(port or 0, opens=not no_open) if web else Terminal()
         others = read_with(source, with_)
         summary = annotate.run(
@@ -176,6 +181,7 @@ def merge(
 def check(
     source: SourceOptions,
     destination: DestinationOptions,
+    guess: Guess,
     run: RunOptions,
     min_doubt: Annotated[
         float, option(None, "X", "List labels at least this likely to be wrong; 0 lists them all.")
@@ -183,7 +189,7 @@ def check(
     show: Show = None,
     graph: GraphFile = None,
 ) -> None:
-    """List the given labels that look wrong, worst first, each with a suggestion.
+    """List the given labels that look wrong, worst first, each with a suggestion; and doubtful guesses.
 
     \b
     Examples:
@@ -197,7 +203,7 @@ def check(
         from sslcli.formats.writing import output_format
 
         options, output = check.Options(min_doubt), destination.output
-        pool = open_pool(source, graph, show, needs_label=True)
+        pool = open_pool(knowing(source, guess=guess), graph, show, needs_label=not guess)
         format = output_format(pool.table, output, destination.format)
         refuse_overwriting(pool, output, by_check=True)
         batch = check.run(pool, options)

@@ -1,22 +1,35 @@
-"""What the trusted labels correct in the consensus: a logistic regression whose prior mean is no change.
+"""What the trusted labels correct in the consensus: a logistic regression with a normal prior.
 
-It scales each term and each source, and shifts each class and each symbol.
+It weighs each term and each source, and shifts each class and each symbol.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from sslcli.arrays import Floats, Ints
-from sslcli.confidence.stacking import LABEL_NOISE
 from sslcli.dataset.votes import Votes
-from sslcli.guesses.label_model import Consensus
+from sslcli.given import estimate_shares
+from sslcli.guesses.consensus import Consensus
 from sslcli.numerics.lbfgs import minimize
 from sslcli.numerics.softmax import softmax
 
-# The prior's standard deviations.
-TERM_SPREAD, COMMON_SPREAD, SOURCE_SPREAD, CLASS_SPREAD, SYMBOL_SPREAD = 0.3, 0.3, 0.3, 0.3, 0.3
+
+@dataclass(frozen=True)
+class Prior:
+    """The mean weights of the consensus and of the blend, and the standard deviations of what is fitted."""
+
+    consensus: float
+    blend: float
+    shares: float  # the same for the log of the classes' shares among the labels
+    noise: float  # the part of every row's probability that is spread evenly
+    whole: float  # of the consensus's weight
+    term: float
+    source: float
+    offset: float
+    symbol: float
 
 
 @dataclass(frozen=True)
@@ -29,38 +42,50 @@ class Correction:
         """`terms` is terms by rows by classes."""
         return cast @ self.evidence + np.tensordot(self.weights, terms, 1) + self.offsets
 
+    @classmethod
+    def mean(cls, corrections: Sequence["Correction"], parts: Floats) -> "Correction":
+        fields = zip(*(vars(each).values() for each in corrections), strict=True)
+        return cls(*(np.tensordot(parts, np.array(values), 1) for values in fields))
 
-def corrected(consensus: Consensus, votes: Votes, terms: Floats, weights: Floats, truth: Ints) -> Correction:
-    """`votes` and `terms` are those of the labeled rows, and `weights` the terms' prior means."""
+
+def corrected(consensus: Consensus, prior: Prior, votes: Votes, terms: Floats, truth: Ints) -> Correction:
+    """`votes` and `terms` are those of the labeled rows. A term after the consensus's own is the blend's."""
     evidence, count, everyone = consensus.evidence, len(consensus.offsets), np.arange(len(truth))
-    if not len(truth):
-        return Correction(weights, consensus.offsets, evidence)
-    ends = np.cumsum([len(weights), 1, len(votes.names), count, evidence.size])
+    is_own = np.arange(len(terms)) < len(consensus.terms)
+    leaning = prior.shares * np.log(estimate_shares(np.bincount(truth, minlength=count)))
+    ends = np.cumsum([1, len(terms), len(votes.names), count, evidence.size])
 
     def correction(moves: Floats) -> Correction:
-        of_terms, common, of_sources, of_classes, of_symbols = np.split(moves, ends[:-1])
-        scales = 1 + COMMON_SPREAD * common + SOURCE_SPREAD * of_sources[votes.source_of]
+        """`moves` are in standard deviations."""
+        whole, of_terms, of_sources, of_classes, of_symbols = np.split(moves, ends[:-1])
+        weight = prior.consensus + prior.whole * whole
+        scales = weight + prior.source * of_sources[votes.source_of]
         return Correction(
-            weights + TERM_SPREAD * of_terms,
-            consensus.offsets + CLASS_SPREAD * of_classes,
-            scales[:, None] * evidence + SYMBOL_SPREAD * of_symbols.reshape(evidence.shape),
+            np.where(is_own, weight, prior.blend) + prior.term * of_terms,
+            weight * consensus.offsets + leaning + prior.offset * of_classes,
+            scales[:, None] * evidence + prior.symbol * of_symbols.reshape(evidence.shape),
         )
 
     def objective(moves: Floats) -> tuple[float, Floats]:
         slopes = softmax(correction(moves).logits(votes.cast, terms))
-        clean = (1 - LABEL_NOISE) * slopes[everyone, truth]
-        likelihood = clean + LABEL_NOISE / count
+        clean = (1 - prior.noise) * slopes[everyone, truth]
+        likelihood = clean + prior.noise / count
         slopes[everyone, truth] -= 1
         slopes *= (clean / likelihood)[:, None]
-        by_symbol = votes.cast.T @ slopes
-        by_source = votes.by_source @ (by_symbol * evidence).sum(axis=1)
+        by_term, by_class, by_symbol = (
+            np.tensordot(terms, slopes, 2),
+            slopes.sum(axis=0),
+            votes.cast.T @ slopes,
+        )
+        by_source = votes.by_source @ np.vecdot(by_symbol, evidence)
         gradient = [
-            TERM_SPREAD * np.tensordot(terms, slopes, 2),
-            COMMON_SPREAD * by_source.sum(keepdims=True),
-            SOURCE_SPREAD * by_source,
-            CLASS_SPREAD * slopes.sum(axis=0),
-            SYMBOL_SPREAD * by_symbol.ravel(),
+            prior.whole * (by_source.sum(keepdims=True) + by_term @ is_own + by_class @ consensus.offsets),
+            prior.term * by_term,
+            prior.source * by_source,
+            prior.offset * by_class,
+            prior.symbol * by_symbol.ravel(),
         ]
         return moves @ moves / 2 - np.log(likelihood).sum(), moves + np.concatenate(gradient)
 
-    return correction(minimize(objective, np.zeros(ends[-1]), lambda gradient: gradient, 1e-5))
+    start = np.zeros(ends[-1])
+    return correction(minimize(objective, start, lambda gradient: gradient, 1e-4) if len(truth) else start)

@@ -6,18 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sslcli.arrays import Floats, Ints
-from sslcli.confidence.calibration import LEAST_DOUBT
 from sslcli.confidence.inference import Inference
+from sslcli.confidence.label_shift import factors_for_shares
 from sslcli.confidence.task import Task
 from sslcli.dataset.votes import Votes
 from sslcli.given import Given
-from sslcli.guesses.correction import Correction, corrected
-from sslcli.guesses.label_model import Consensus, consensus_of
+from sslcli.guesses.consensus import Consensus, consensus_of
+from sslcli.guesses.correction import Correction, Prior, corrected
 from sslcli.numerics.softmax import softmax
 from sslcli.progress import step
 
 BLEND = "labels"
-BLEND_WEIGHT = 0.5
+# The outside evidence is either about right, or may be anything. The held-out labels say which.
+TRUSTING = Prior(0.8, 0.3, 0.0, 0.01, whole=0.2, term=0.2, source=0.2, offset=0.2, symbol=0.2)
+NOISY = Prior(0.8, 0.3, 0.0, 0.15, whole=0.2, term=0.2, source=0.2, offset=0.2, symbol=0.2)
+DOUBTING = Prior(0.0, 1.0, 1.0, 0.01, whole=0.4, term=0.15, source=0.2, offset=0.2, symbol=0.5)
+BELIEFS = (0.6, 0.3, 0.1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,49 +37,84 @@ def fuse(task: Task, blend: Callable[[Task], Inference]) -> Fused:
     assert outside is not None
     if given.class_count not in outside.fitted:
         with step("Comparing the guesses"):
-            outside.fitted[given.class_count] = consensus_of(task)
+            outside.fitted[given.class_count] = consensus_of(task, outside)
     consensus: Consensus = outside.fitted[given.class_count]
-    named, weights = dict(consensus.terms), [1.0] * len(consensus.terms)
+    named = dict(consensus.terms)
     if not outside.stands_alone and np.count_nonzero(given.counts) > 1:
         named[BLEND] = _from_labels(task, blend)
-        weights.append(BLEND_WEIGHT)
     terms = np.array(list(named.values()), np.float32).reshape(-1, task.size, given.class_count)
     votes = outside.votes or Votes.none(task.size)
-    # Of very many labels, only the held-out ones have fair scores from the blend.
-    taught = np.union1d(task.folds.rows, given.rows[given.counts[given.classes] == 1])
-
-    def fitted(rows: Ints) -> Correction:
-        return corrected(consensus, votes.take(rows), terms[:, rows], np.array(weights), given.codes[rows])
-
     with step("Weighing the guesses"):
-        whole, held_out = fitted(taught), np.empty((len(task.folds.rows), given.class_count), np.float32)
-        parts = task.folds.fold_of if task.folds.count > 1 else np.arange(len(held_out)) % 2
-        for part in np.unique(parts):
-            rows = task.folds.rows[parts == part]
-            logits = fitted(np.setdiff1d(taught, rows)).logits(votes.cast[rows], terms[:, rows])
-            held_out[parts == part] = _probabilities(logits)
+        found, held_out, parts = _weighed(task, consensus, votes, terms)
+    noise = parts @ [prior.noise for prior in (TRUSTING, NOISY, DOUBTING)]
+    if given.known_shares is not None:
+        rows = task.typical_rows
+        typical = softmax(found.logits(votes.cast[rows], terms[:, rows]))
+        moves = np.log(factors_for_shares(typical, given.known_shares))
+        found, held_out = replace(found, offsets=found.offsets + moves), held_out + moves
+    weights = dict(zip(named, found.weights.round(3).tolist(), strict=True))
     return Fused(
-        _probabilities(whole.logits(votes.cast, terms)),
-        held_out,
-        details={"evidence": dict(zip(named, whole.weights.round(3).tolist(), strict=True))},
-        from_features=np.tensordot(whole.weights, terms, 1) + whole.offsets,
-        evidence=whole.evidence,
+        _probabilities(found.logits(votes.cast, terms), noise[-1:]),
+        _probabilities(held_out, noise[:-1]),
+        details={"evidence": weights, "trust": round(float(1 - parts[-1, -1]), 3)},
+        from_features=np.tensordot(found.weights, terms, 1) + found.offsets,
+        evidence=found.evidence,
     )
 
 
+def _weighed(
+    task: Task, consensus: Consensus, votes: Votes, terms: Floats
+) -> tuple[Correction, Floats, Floats]:
+    """The correction, the held-out rows' logits, and each prior's part for each of those rows and then for all."""
+    given, tested, priors = task.given, task.folds.rows, (TRUSTING, NOISY, DOUBTING)
+    # Of very many labels, only the held-out ones have fair scores from the blend.
+    taught = np.union1d(tested, given.rows[given.counts[given.classes] == 1])
+    folds = task.folds.fold_of if task.folds.count > 1 else np.arange(len(tested)) % 2
+
+    def fitted(prior: Prior, rows: Ints) -> Correction:
+        return corrected(consensus, prior, votes.take(rows), terms[:, rows], given.codes[rows])
+
+    if np.count_nonzero(given.counts) < 2:
+        # Labels of one class would only teach that every row is of it.
+        found = fitted(TRUSTING, taught[:0])
+        return (
+            found,
+            found.logits(votes.cast[tested], terms[:, tested]),
+            np.eye(3)[np.zeros(len(tested) + 1, int)],
+        )
+    logits = np.empty((len(priors), len(tested), given.class_count))
+    for fold in np.unique(folds):
+        rows = tested[folds == fold]
+        for at, prior in enumerate(priors):
+            found = fitted(prior, np.setdiff1d(taught, rows))
+            logits[at, folds == fold] = found.logits(votes.cast[rows], terms[:, rows])
+    chances = _probabilities(logits, np.array([[prior.noise] for prior in priors]))
+    fits = np.log(chances[:, np.arange(len(tested)), task.held_out_classes]).T
+    # A fold's own labels have no say in the parts that it is tested with.
+    own = (folds == np.arange(folds.max(initial=0) + 1)[:, None]) @ fits
+    parts = softmax(np.log(BELIEFS) + fits.sum(axis=0) - np.vstack([own[folds], np.zeros(len(priors))]))
+    whole = Correction.mean([fitted(prior, taught) for prior in priors], parts[-1])
+    return whole, np.einsum("ip,pic->ic", parts[:-1], logits), parts
+
+
 def _from_labels(task: Task, blend: Callable[[Task], Inference]) -> Floats:
-    """The log of the blend's probabilities over their mean. It says nothing of classes with no label."""
+    """The log of the blend's probabilities over their mean. It is 0 for a class with no label."""
     given, present = Given.of_present_classes(task.given.codes)
     own = replace(task, given=given, outside=None)
     inference = blend(own)
     probabilities = inference.probabilities
     mean = probabilities[own.typical_rows].mean(axis=0)
-    probabilities[given.rows] = mean
+    # A class's only label stands for the rows of classes that have none, so its own class is left out.
+    own_class = given.one_hot()
+    others = probabilities[given.rows].clip(1e-4) * (1 - own_class)
+    others *= (1 - mean[given.classes, None]) / others.sum(axis=1, keepdims=True)
+    probabilities[given.rows] = others + own_class * mean
     probabilities[own.folds.rows] = inference.held_out
     term = np.zeros((task.size, task.given.class_count), np.float32)
     term[:, present] = np.log(probabilities.clip(1e-4) / mean.clip(1e-4))
     return term
 
 
-def _probabilities(logits: Floats) -> Floats:
-    return ((1 - LEAST_DOUBT) * softmax(logits) + LEAST_DOUBT / logits.shape[1]).astype(np.float32)
+def _probabilities(logits: Floats, noise: Floats) -> Floats:
+    """`noise` is for each row, or for all."""
+    return ((1 - noise[..., None]) * softmax(logits) + noise[..., None] / logits.shape[-1]).astype(np.float32)

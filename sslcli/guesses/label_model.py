@@ -1,38 +1,61 @@
-"""How each source's guesses depend on the true class (Dawid and Skene 1979), learned without labels."""
+"""How each source's guesses depend on the true class, given a belief in each row's class.
 
-from dataclasses import dataclass
+A source that names several classes has a confusion matrix (Dawid and Skene 1979), and its silence says
+nothing. One that only ever names one class has a precision instead: its choice of class tells nothing, and
+that it speaks tells all.
+"""
 
 import numpy as np
 
-from sslcli.arrays import Floats
-from sslcli.confidence.task import Task
-from sslcli.numerics.softmax import softmax
+from sslcli.arrays import Floats, Mask
+from sslcli.dataset.votes import Votes
 
-ROUNDS = 30
-
-
-@dataclass(frozen=True)
-class Consensus:
-    """A row's log-probabilities are `offsets`, the `evidence` of its symbols, and its row of each term."""
-
-    offsets: Floats  # for each class
-    evidence: Floats  # symbols by classes
-    terms: dict[str, Floats]  # rows by classes
+# The priors, and the guesses that each is worth: a source's accuracy, its confusions around that accuracy,
+# and the log of the factor by which a one-class rule raises the odds of its class.
+ACCURACY, ACCURACY_WORTH = 0.75, 6
+CONFUSION_WORTH = 8
+RULE_EVIDENCE, RULE_WORTH = 1.5, 20
+MOST_RULE_EVIDENCE = 3.5
+# Beliefs rest on the guesses that they judge, so any number of them is worth no more than this many labels.
+MOST_WORTH = 400
 
 
-def consensus_of(task: Task) -> Consensus:
-    outside, count = task.outside, task.given.class_count
-    assert outside is not None
-    terms = dict(zip((each.name for each in outside.soft), outside.soft_scores(count), strict=True))
-    if (votes := outside.votes) is None:
-        return Consensus(np.zeros(count), np.zeros((0, count)), terms)
-    is_right = votes.class_of[:, None] == np.arange(count)
-    is_alone = np.bincount(votes.source_of)[votes.source_of] == 1
-    belief = softmax(np.log(votes.tally(count) + 0.01))
-    for _ in range(ROUNDS):
-        counts = votes.cast.T @ belief + 0.5 + is_right
-        evidence = np.log(counts / (votes.by_source @ counts)[votes.source_of])
-        evidence[is_alone] = 1.5 * is_right[is_alone]
-        offsets = np.log(belief.mean(axis=0) + 1e-3) * (1 - is_alone.mean())
-        belief = softmax(votes.cast @ evidence + offsets + sum(terms.values()))
-    return Consensus(offsets, evidence, terms)
+def is_rule(votes: Votes) -> Mask:
+    """For each symbol, whether it is its source's only one."""
+    return np.bincount(votes.source_of)[votes.source_of] == 1
+
+
+def names_class(votes: Votes, class_count: int) -> Mask:
+    """Symbols by classes."""
+    return votes.class_of[:, None] == np.arange(class_count)
+
+
+def prior_evidence(votes: Votes, class_count: int) -> Floats:
+    """Symbols by classes: what each adds to the log-odds of each class, before anything is learned."""
+    usual = np.log(ACCURACY * (class_count - 1) / (1 - ACCURACY))
+    return np.where(is_rule(votes), RULE_EVIDENCE, usual)[:, None] * names_class(votes, class_count)
+
+
+def shares_in(belief: Floats) -> Floats:
+    return (belief.sum(axis=0) + 1) / sum(belief.shape)
+
+
+def learned_evidence(votes: Votes, belief: Floats) -> Floats:
+    """The same, as the M step of EM gives it. `belief` is rows by classes."""
+    count, shares, source_of = belief.shape[1], shares_in(belief), votes.source_of
+    is_right, rules = names_class(votes, count), is_rule(votes)
+    discount = np.minimum(1, MOST_WORTH / np.maximum(votes.by_source @ votes.totals, 1))
+    seen = (votes.cast.T @ belief) * discount[source_of, None]
+    by_class = (votes.by_source @ seen)[source_of]
+
+    hits = (votes.by_source @ (seen * is_right).sum(axis=1))[source_of]
+    accuracy = ((hits + ACCURACY_WORTH * ACCURACY) / (by_class.sum(axis=1) + ACCURACY_WORTH))[:, None]
+    usual = np.where(is_right, accuracy, (1 - accuracy) / (count - 1))
+    evidence = np.log((seen + CONFUSION_WORTH * usual) / (by_class + CONFUSION_WORTH))
+    evidence -= (evidence @ shares)[:, None]
+
+    usual = shares * np.exp(RULE_EVIDENCE * is_right[rules])
+    precision = seen[rules] + RULE_WORTH * usual / usual.sum(axis=1, keepdims=True)
+    lift = np.log(precision / precision.sum(axis=1, keepdims=True) / shares)
+    evidence[rules] = np.maximum(lift, lift.max(axis=1, keepdims=True) - MOST_RULE_EVIDENCE)
+    return evidence

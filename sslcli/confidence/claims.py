@@ -54,7 +54,10 @@ def run_method(learn: Callable[[Task], Inference], task: Task) -> Claims:
 
 def assess(task: Task, inference: Inference) -> Claims:
     """Mends the probabilities in place: for skewed labels, and where the labels do not support them."""
-    if not task.given.counts.all() and task.side.further is None:
+    if task.outside is not None:
+        if np.count_nonzero(task.given.counts) < 2 or not len(task.folds.rows):
+            return _untested(task, inference)
+    elif not task.given.counts.all() and task.side.further is None:
         return Claims(task, inference, NoEstimate("some classes have no given label"))
     if not len(task.folds.rows):
         return Claims(task, inference, NoEstimate("no class has a second label to hold out"))
@@ -85,6 +88,15 @@ def assess(task: Task, inference: Inference) -> Claims:
         ceilings *= _agreeing_ceiling(probabilities[task.open_sample], ceilings[task.open_sample], accuracy)
     _cap(probabilities, np.flatnonzero(task.is_open & (ceilings < 1)), ceilings)
     return Claims(task, inference, accuracy, tuple(clusters), is_capped)
+
+
+def _untested(task: Task, inference: Inference) -> Claims:
+    """Guesses and class names may all be wrong together, which only labels can show."""
+    chance, rows = 1 / task.given.class_count, np.flatnonzero(task.is_open)
+    _cap(inference.probabilities, rows, np.full(task.size, (UNCHECKED_CEILING - chance) / (1 - chance)))
+    reason = "no class has a second label to hold out" if len(task.given.rows) else "no row has a label"
+    reason = "all the labels are of one class" if len(task.folds.rows) else reason
+    return Claims(task, inference, NoEstimate(reason), is_capped=True)
 
 
 def _of_few_rows(task: Task, inference: Inference) -> Claims:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from sslcli.arrays import Floats, Ints, Mask, chunks
+from sslcli.blend.blend import learn
 from sslcli.confidence.task import Task
 from sslcli.finding.similarity import similarity_of
 from sslcli.given import most_confident
@@ -39,6 +40,11 @@ def rank_rows(task: Task, sought: int) -> Ranking:
     room = np.array([MOST_ANCHORS - hits, hits])
     anchors = given.rows[most_confident(is_hit[given.rows].astype(int), luck, room)]
     noise = np.full(len(anchors), NOISE)
+    if task.outside is not None and sought < given.class_count:
+        # Guesses and class names know the class before any row has it.
+        inference = learn(task)
+        inference.probabilities[task.folds.rows] = inference.held_out
+        return Ranking(inference.probabilities[:, sought] - SHARE, anchors, noise)
     if not len(anchors):
         return Ranking(np.zeros(task.size, np.float32), anchors, noise)
     if is_hit[anchors].all():

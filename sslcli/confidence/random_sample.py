@@ -42,7 +42,10 @@ def answered_stretch(task: Task, by_row: bool) -> RandomSample:
     chance = max(np.mean(~task.is_open[order]), np.mean(is_answered[len(start) // 2 :]) if len(start) else 0)
     length, most = 0, 0.0
     if 0 < chance < ANSWERED:
-        evidence = np.log(np.where(is_answered, ANSWERED / chance, (1 - ANSWERED) / (1 - chance))).cumsum()
+        odds = np.where(is_answered, ANSWERED / chance, (1 - ANSWERED) / (1 - chance))
+        # A further copy is answered if the first is, which shows nothing more.
+        is_first = np.isin(np.arange(len(start)), np.unique(of_start, return_index=True)[1])
+        evidence = (np.log(odds) * is_first).cumsum()
         most = float(evidence.max())
         length = int(evidence.argmax()) + 1 if most > np.log(LEAST_ODDS) else 0
     skipped = int(np.sum(~is_answered[:length]))

@@ -101,6 +101,13 @@ def test_the_sample_is_found_despite_a_skipped_row_and_seldom_by_chance():
     assert np.count_nonzero(by_chance) <= 3
 
 
+def test_one_label_on_a_much_repeated_row_is_no_sample():
+    points, truth = blobs(rows=500)
+    order = task_of(points, truth).inputs.random_order
+    points[order[:4]] = points[order[-1]]
+    assert random_sample(task_of(points, only(truth, order[-20:]))).length == 0
+
+
 @pytest.mark.parametrize("noise", [0, 0.01])
 def test_copies_count_once_but_only_where_the_unlabeled_rows_have_none(noise):
     rng = np.random.default_rng(0)

@@ -14,10 +14,10 @@ from sslcli.dataset.recipe import Stage
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.embeddings import storage
-from sslcli.embeddings.embedding import LearnedEmbedding
-from sslcli.embeddings.model_files import fetch, is_hub_name
+from sslcli.embeddings.embedding import LearnedEmbedding, joined_texts
+from sslcli.embeddings.languages import model_for
+from sslcli.embeddings.model_files import is_hub_name
 from sslcli.embeddings.pictures import find_image
-from sslcli.embeddings.sentence import DEFAULT_MODEL
 from sslcli.embeddings.storage import EmbeddingInfo
 from sslcli.errors import SslError, UsageError
 from sslcli.features.use import ColumnUse
@@ -72,7 +72,7 @@ def run(workspace: Workspace, options: Options, previous: Table | None = None) -
     if source:
         require_shared_columns(source, table, uses)
     if method == SENTENCE:
-        settings = {**settings, "model": fetch(settings.get("model", DEFAULT_MODEL))}
+        settings = {**settings, "model": model_for(joined_texts(table, uses), settings.get("model"))}
     stage = _stage(method, settings, workspace.seed, source is not None)
     info = _wanted(workspace, stage, uses, source)
 

@@ -13,8 +13,10 @@ from sslcli.dataset.columns import listing
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.embeddings.embedding import SentenceEmbedding
-from sslcli.embeddings.model_files import cached_folder, fetch, require_text_extra
-from sslcli.embeddings.sentence import DEFAULT_MODEL, SentenceCoder
+from sslcli.embeddings.languages import fetch
+from sslcli.embeddings.sentence import SentenceCoder
+from sslcli.embeddings.sentence_model import ENGLISH as DEFAULT_MODEL
+from sslcli.embeddings.sentence_model import SENTENCE_MODELS
 from sslcli.errors import SslError, UsageError
 from sslcli.labeling import summary as labeling_summary
 from sslcli.labeling.class_file import ClassFile, read_class_file, require_distinct, with_all_classes
@@ -157,8 +159,8 @@ def _read_words(
 
 
 def _default_model(file: ClassFile) -> str:
-    require_text_extra()
-    if not cached_folder(DEFAULT_MODEL):
+    SENTENCE_MODELS.require_extra()
+    if not SENTENCE_MODELS.cached(DEFAULT_MODEL):
         raise SslError(
             f"{file.table.name} describes its classes in words, and no sentence model is on this machine. "
             f"Pass --model {DEFAULT_MODEL} to download one (90 MB), or add columns of attributes."

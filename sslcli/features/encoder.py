@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, Mask
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 from sslcli.features.blanks import StandIn, blank_cells, fit_stand_in
+from sslcli.features.codes import CellCoder, CodeBlock, fit_codes, is_blank
 from sslcli.features.matrices import Features
 from sslcli.features.tabular import TabularBlock, TabularRows, fit_tabular
 from sslcli.features.text import TextBlock, fit_text
@@ -20,6 +21,7 @@ from sslcli.numerics.reduction import sample_rows
 MAX_DIMS = 256
 TEXT_DIMS = 128
 RICH_WEIGHT = 2.0  # the variance of a long text or an embedding, over that of all plain columns
+CODE_SHARE = 0.75  # of the variance of a text that has both words and codes
 _SAMPLE_ROWS = 20_000
 _MAX_COLUMNWISE_CELLS = 150_000_000
 
@@ -29,18 +31,21 @@ class Encoder:
     uses: tuple[ColumnUse, ...]  # the used columns, by folded name
     tabular: tuple[TabularBlock, ...]  # the plain columns, if any, then each vector column
     texts: tuple[TextBlock, ...]
-    weights: Floats  # a factor for each block, tabular ones first
+    weights: Floats  # a factor for each block: tabular ones, texts, codes
     mean: Floats  # of the blocks side by side, before weighing
     order: Ints  # which of those features make up `dense`
     kinds: dict[str, float]
     has_columnwise: bool  # whether that view differs from `dense` and is small enough to build
     stand_ins: tuple[tuple[ColumnUse, StandIn], ...] = ()  # each adds its mark to the end of `dense`
+    coded: tuple[CodeBlock, ...] = ()  # of pictures, and of texts beside their words
 
     def apply(self, table: Table) -> Features:
         values = read_columns(table, self.uses)
         applied = [TabularRows(block, values, table.data.num_rows) for block in self.tabular]
         parts = [rows.dense() for rows in applied] + [text.dense(values[text.column]) for text in self.texts]
-        return _features(self, values, applied, _joined(self, parts))
+        codes = {block.column: block.coder.codes(values[block.column], table) for block in self.coded}
+        parts += [block.dense(codes[block.column]) for block in self.coded]
+        return _features(self, values, codes, applied, _joined(self, parts))
 
 
 def fit_encoder(table: Table, uses: Sequence[ColumnUse], seed: int, *, fills: bool = True) -> Encoder:
@@ -48,16 +53,24 @@ def fit_encoder(table: Table, uses: Sequence[ColumnUse], seed: int, *, fills: bo
 
 
 def encode(
-    table: Table, uses: Sequence[ColumnUse], seed: int, *, fills: bool = True
+    table: Table,
+    uses: Sequence[ColumnUse],
+    seed: int,
+    coders: Mapping[str, CellCoder] | None = None,
+    *,
+    fills: bool = True,
 ) -> tuple[Encoder, Features]:
-    """Fit an encoder and apply it to the same table. Without `fills`, gaps and blanks are as in format 1."""
-    by_name = sorted(uses, key=lambda use: (folded(use.name), use.name))
-    used = tuple(use for use in by_name if use.kind != "unused")
+    """Fit an encoder and apply it to the same table. Without `fills`, gaps and blanks are as in format 1.
+
+    `coders` has the pretrained model of each column that has one. Pictures without one are left out.
+    """
+    by_name, coders = sorted(uses, key=lambda use: (folded(use.name), use.name)), coders or {}
+    used = tuple(use for use in by_name if use.kind not in ("unused", "picture") or use.name in coders)
     row_count = table.data.num_rows
     if not used or not row_count:
         raise SslError(f"{table.name} has no {'feature columns' if row_count else 'rows'} to learn from.")
     values = read_columns(table, used)
-    groups = [tuple(use for use in used if use.kind not in ("text", "vector"))]
+    groups = [tuple(use for use in used if use.kind not in ("text", "vector", "picture"))]
     groups += [(use,) for use in used if use.kind == "vector"]
     tabular = tuple(fit_tabular(group, values, row_count, seed, fills) for group in groups if group)
     applied = [TabularRows(block, values, row_count) for block in tabular]
@@ -69,32 +82,47 @@ def encode(
         )
         texts.append(block)
         parts.append(block.dense(values[name]) if dense is None else dense)
-    encoder = _balance(used, tabular, tuple(texts), parts, seed)
+    codes = {use.name: coders[use.name].codes(values[use.name], table) for use in used if use.name in coders}
+    coded = tuple(fit_codes(name, coders[name], each, seed) for name, each in codes.items())
+    parts += [block.dense(codes[block.column]) for block in coded]
+    encoder = _balance(used, tabular, tuple(texts), coded, parts, seed)
     dense = _joined(encoder, parts)
     if fills and len(parts) > 1:
-        encoder = replace(encoder, stand_ins=_fit_stand_ins(encoder, values, dense, seed))
-    return encoder, _features(encoder, values, applied, dense)
+        encoder = replace(encoder, stand_ins=_fit_stand_ins(encoder, values, codes, dense, seed))
+    return encoder, _features(encoder, values, codes, applied, dense)
 
 
 def _fit_stand_ins(
-    encoder: Encoder, values: Mapping[str, Values], dense: Floats, seed: int
+    encoder: Encoder, values: Mapping[str, Values], codes: Mapping[str, Floats], dense: Floats, seed: int
 ) -> tuple[tuple[ColumnUse, StandIn], ...]:
-    # Vector columns and then texts are the last blocks, one each.
-    rich = [use for kind in ("vector", "text") for use in encoder.uses if use.kind == kind]
+    owners = _owners(encoder)
     rows, block_of = sample_rows(len(dense), _SAMPLE_ROWS, seed), _block_of(encoder)[encoder.order]
     sample, found = dense[rows], []
-    for at, use in enumerate(rich, len(encoder.weights) - len(rich)):
-        is_blank = blank_cells(values[use.name])[rows]
-        if stand_in := fit_stand_in(sample, is_blank, block_of == at, seed + at):
-            stand_in.apply(sample, is_blank)  # the next one reads what this one wrote
+    for use in filter(None, dict.fromkeys(owners)):
+        blocks = [at for at, owner in enumerate(owners) if owner is use]
+        blanks = _blanks(use, values, codes)[rows]
+        if stand_in := fit_stand_in(sample, blanks, np.isin(block_of, blocks), seed + blocks[0]):
+            stand_in.apply(sample, blanks)  # the next one reads what this one wrote
             found.append((use, stand_in))
     return tuple(found)
+
+
+def _owners(encoder: Encoder) -> list[ColumnUse | None]:
+    """The column of each block, and None for the block of plain columns."""
+    rich = [use for kind in ("vector", "text") for use in encoder.uses if use.kind == kind]
+    rich += [use for block in encoder.coded for use in encoder.uses if use.name == block.column]
+    return [*[None] * (len(encoder.weights) - len(rich)), *rich]
+
+
+def _blanks(use: ColumnUse, values: Mapping[str, Values], codes: Mapping[str, Floats]) -> Mask:
+    return is_blank(codes[use.name]) if use.name in codes else blank_cells(values[use.name])
 
 
 def _balance(
     uses: tuple[ColumnUse, ...],
     tabular: tuple[TabularBlock, ...],
     texts: tuple[TextBlock, ...],
+    coded: tuple[CodeBlock, ...],
     parts: list[Floats],
     seed: int,
 ) -> Encoder:
@@ -102,22 +130,26 @@ def _balance(
     rows = sample_rows(row_count, _SAMPLE_ROWS, seed)
     variances = [part[rows].var(axis=0, dtype=np.float64) for part in parts]
     totals = np.array([variance.sum() for variance in variances])
-    weights = np.sqrt(_target_variances(tabular, texts, totals) / np.where(totals > 1e-12, totals, np.inf))
+    weights = np.sqrt(
+        _target_variances(tabular, texts, coded, totals) / np.where(totals > 1e-12, totals, np.inf)
+    )
     block_of = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     weighed = np.concatenate(variances) * weights[block_of] ** 2
     is_reduced = any(block.reduction is not None for block in tabular)
     order = np.arange(len(weighed))
-    if is_reduced or texts or len(order) > MAX_DIMS:
+    if is_reduced or texts or coded or len(order) > MAX_DIMS:
         order = np.argsort(-weighed, kind="stable")[:MAX_DIMS]
     total = weighed[order].sum()
     shares = np.bincount(block_of[order], weighed[order], len(parts)) / (total or 1)
     kinds: dict[str, float] = {}
-    for share, within in zip(
-        shares, [block.kinds for block in tabular] + [{"text": 1.0}] * len(texts), strict=True
-    ):
+    worded = [text.column for text in texts]
+    # To every method, a picture is a vector.
+    rich = [{"text" if block.column in worded else "vector": 1.0} for block in (*texts, *coded)]
+    for share, within in zip(shares, [block.kinds for block in tabular] + rich, strict=True):
         for kind, variance in within.items():
             kinds[kind] = kinds.get(kind, 0.0) + float(share * variance / (sum(within.values()) or 1))
     width = sum(block.width for block in tabular)
+    is_cut = len(order) < len(weighed) and bool(tabular or not coded)
     return Encoder(
         uses,
         tabular,
@@ -126,19 +158,27 @@ def _balance(
         np.concatenate([part.mean(axis=0, dtype=np.float64) for part in parts]).astype(np.float32),
         order,
         kinds,
-        (is_reduced or len(order) < len(weighed)) and width * row_count <= _MAX_COLUMNWISE_CELLS,
+        (is_reduced or is_cut) and width * row_count <= _MAX_COLUMNWISE_CELLS,
+        coded=coded,
     )
 
 
 def _target_variances(
-    tabular: tuple[TabularBlock, ...], texts: tuple[TextBlock, ...], totals: Floats
+    tabular: tuple[TabularBlock, ...],
+    texts: tuple[TextBlock, ...],
+    coded: tuple[CodeBlock, ...],
+    totals: Floats,
 ) -> Floats:
     """A plain column counts about 1. Sentences and embeddings outweigh all of those together."""
     has_plain = bool(tabular) and "vector" not in tabular[0].kinds
     full = max(4.0, RICH_WEIGHT * totals[0]) if has_plain else 4.0
     # A name or a short list counts as one column or a few.
     sizes = [block.width / 4 for block in tabular] + [text.mean_words for text in texts]
-    targets = full ** np.clip((np.array(sizes) - 2) / 6, 0, 1)
+    targets = full ** np.clip((np.array(sizes + [np.inf] * len(coded)) - 2) / 6, 0, 1)
+    worded = {text.column: at for at, text in enumerate(texts, len(tabular))}
+    for at, each in enumerate(coded, len(sizes)):
+        if (words := worded.get(each.column)) is not None:
+            targets[[at, words]] = CODE_SHARE * targets[words], (1 - CODE_SHARE) * targets[words]
     for at, block in enumerate(tabular):
         targets[at] = max(targets[at], min(totals[at], 8.0)) if "vector" in block.kinds else totals[at]
     return targets
@@ -146,6 +186,7 @@ def _target_variances(
 
 def _block_of(encoder: Encoder) -> Ints:
     widths = [block.dims for block in encoder.tabular] + [len(text.shift) for text in encoder.texts]
+    widths += [block.dims for block in encoder.coded]
     return np.repeat(np.arange(len(widths)), widths)
 
 
@@ -158,26 +199,33 @@ def _joined(encoder: Encoder, parts: list[Floats]) -> Floats:
 
 
 def _features(
-    encoder: Encoder, values: Mapping[str, Values], applied: list[TabularRows], dense: Floats
+    encoder: Encoder,
+    values: Mapping[str, Values],
+    codes: Mapping[str, Floats],
+    applied: list[TabularRows],
+    dense: Floats,
 ) -> Features:
     origins = [block.origin() for block in encoder.tabular]
     origins += [np.zeros_like(text.shift, np.float32) for text in encoder.texts]
+    origins += [block.reduction.apply(0 * block.reduction.mean[None])[0] for block in encoder.coded]
     origin = _joined(encoder, [origin[None] for origin in origins])[0]
-    is_text = _block_of(encoder)[encoder.order] >= len(applied)
-    if marks := [each.apply(dense, blank_cells(values[use.name])) for use, each in encoder.stand_ins]:
+    owners, block_of = _owners(encoder), _block_of(encoder)[encoder.order]
+    if marks := [each.apply(dense, _blanks(use, values, codes)) for use, each in encoder.stand_ins]:
         dense, origin = np.column_stack([dense, *marks]), np.pad(origin, (0, len(marks)))
-        is_text = np.append(is_text, [use.kind == "text" for use, _ in encoder.stand_ins])
+        block_of = np.append(block_of, [owners.index(use) for use, _ in encoder.stand_ins])
+    is_rich = block_of >= len(applied)
+    is_text = np.array([use is not None and use.kind == "text" for use in owners])[block_of]
     texts = [(text, values[text.column]) for text in encoder.texts]
+    pictures = [block for block in encoder.coded if all(block.column != text.column for text, _ in texts)]
 
     def counts() -> csr_array:
-        return hstack(
-            [rows.counts() for rows in applied] + [text.counts(cells) for text, cells in texts], "csr"
-        )
+        blocks = [rows.counts() for rows in applied] + [text.counts(cells) for text, cells in texts]
+        return hstack(blocks + [block.counts(codes[block.column]) for block in pictures], "csr")
 
     def sparse() -> csr_array | None:
         if not texts:
             return None
-        weights = np.maximum(encoder.weights[len(applied) :], 1e-6)
+        weights = np.maximum(encoder.weights[len(applied) :][: len(texts)], 1e-6)
         blocks = [text.sparse(cells) for text, cells in texts]
         for block, weight in zip(blocks, weights / np.linalg.norm(weights), strict=True):
             block.data *= weight
@@ -188,10 +236,36 @@ def _features(
         blocks = [rows.columnwise() for rows in applied]
         for block, weight in zip(blocks, encoder.weights, strict=False):
             block *= weight
-        return np.hstack([*blocks, dense[:, is_text]]) if texts or len(blocks) > 1 else blocks[0]
+        return np.hstack([*blocks, dense[:, is_rich]]) if is_rich.any() or len(blocks) > 1 else blocks[0]
 
     per_row = sum(block.scaling.counts_per_row + len(block.levels) for block in encoder.tabular)
-    if not encoder.has_columnwise:
-        return Features(dense, origin, encoder.kinds, counts, sparse, counts_per_row=per_row)
-    width = sum(block.width for block in encoder.tabular) + int(is_text.sum())
-    return Features(dense, origin, encoder.kinds, counts, sparse, columnwise, width, per_row)
+    per_row += sum(len(block.reduction.mean) for block in pictures)
+    features = Features(dense, origin, encoder.kinds, counts, sparse, counts_per_row=per_row)
+    if encoder.has_columnwise:
+        width = sum(block.width for block in encoder.tabular) + int(is_rich.sum())
+        features = replace(features, make_columnwise=columnwise, columnwise_width=width)
+    return _with_views(features, encoder, codes, block_of) if codes else features
+
+
+def _with_views(
+    features: Features, encoder: Encoder, codes: Mapping[str, Floats], block_of: Ints
+) -> Features:
+    """The views in which codes, or words, carry all of their column's weight."""
+    dense, first = features.dense, len(encoder.weights) - len(encoder.coded)
+    owners = [use and use.name for use in _owners(encoder)]
+    # Of each coded column: whether it has words too.
+    has_words = np.array([name in codes and owners.count(name) > 1 for name in owners])
+
+    def whole_codes() -> Floats:
+        blocks = [dense[:, (block_of < first) & ~has_words[block_of]]]
+        for at, block in enumerate(encoder.coded, first):
+            variance = encoder.weights[at] ** 2 * block.reduction.variances.sum()
+            scale = np.sqrt(variance / (CODE_SHARE if has_words[at] else 1), dtype=np.float32)
+            blocks.append(block.whole(codes[block.column]) * scale)
+        return np.hstack(blocks)
+
+    def words() -> Floats:
+        kept = (block_of < first) | ~has_words[block_of]
+        return dense[:, kept] * np.where(has_words[block_of[kept]], (1 - CODE_SHARE) ** -0.5, 1).astype("f4")
+
+    return replace(features, make_codes=whole_codes, make_words=words if has_words.any() else None)

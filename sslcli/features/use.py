@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["number", "category", "boolean", "date", "text", "vector", "unused"]
+Kind: TypeAlias = Literal["number", "category", "boolean", "date", "text", "vector", "picture", "unused"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from sslcli.registry.networks import DEVICE, EPOCHS
 _embedding = partial(Method, "embed")
 DIM = Option("dim", int, "Numbers in each row's code. Default: from the table.", least=1, most=4096)
 MODEL = Option(
-    "model", str, "An ONNX sentence model: a Hugging Face name, or a folder.", "Xenova/all-MiniLM-L6-v2"
+    "model", str, "A sentence model: a Hugging Face name, or a folder. Default: by the texts' language."
 )
 
 _HIDDEN = Option("hidden", str, "Units in each layer before the code, such as 256,64.")

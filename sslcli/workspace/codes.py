@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow.compute as pc
@@ -23,10 +23,10 @@ from sslcli.embeddings.embedding import (
     codes_of,
     joined_texts,
 )
-from sslcli.embeddings.model_files import cached_folder, require_text_extra
-from sslcli.embeddings.sentence import DEFAULT_MODEL
+from sslcli.embeddings.sentence_model import ENGLISH, SENTENCE_MODELS
 from sslcli.embeddings.storage import EmbeddingInfo
 from sslcli.errors import SslError
+from sslcli.features.codes import CellCoder
 from sslcli.features.encoder import Encoder, encode, fit_encoder
 from sslcli.features.matrices import Features
 from sslcli.features.spellings import plain, strings
@@ -39,6 +39,8 @@ from sslcli.registry.embeddings import SENTENCE
 FROM_FILES = {"source": "was learned from --source", "folder": "came from a model in a folder"}
 MOST_STATE_BYTES = 48_000_000  # Parquet's readers refuse much more metadata
 
+LoadCoders: TypeAlias = Callable[[], Mapping[str, CellCoder]]
+
 
 @dataclass(frozen=True)
 class Embedded:
@@ -47,25 +49,40 @@ class Embedded:
     table: Table
     uses: tuple[ColumnUse, ...]  # of all its columns
     seed: int
+    load_coders: LoadCoders  # for the other columns
     codes: Floats
     columns: Mapping[str, str]  # the kind of each column that the codes stand for
     load_embedding: Callable[[], Embedding]
 
     @classmethod
     def stored(
-        cls, table: Table, uses: tuple[ColumnUse, ...], seed: int, holder: Table, info: EmbeddingInfo
+        cls,
+        table: Table,
+        uses: tuple[ColumnUse, ...],
+        seed: int,
+        coders: LoadCoders,
+        holder: Table,
+        info: EmbeddingInfo,
     ) -> Self:
         """With the codes in `holder`, which is the table itself or the file of --graph."""
         codes = storage.stored_codes(holder.data, holder.name)
-        return cls(table, uses, seed, codes, info.columns, partial(_restored, holder, info, codes))
+        return cls(table, uses, seed, coders, codes, info.columns, partial(_restored, holder, info, codes))
 
     @classmethod
-    def learned_again(cls, table: Table, uses: tuple[ColumnUse, ...], seed: int, stage: Stage) -> Self:
+    def learned_again(
+        cls, table: Table, uses: tuple[ColumnUse, ...], seed: int, coders: LoadCoders, stage: Stage
+    ) -> Self:
         """With the codes that this stage of the recipe made, and a later one dropped."""
         method, settings, stage_seed = _planned(table, stage)
         embedding, codes = learn(table, columns_for(table, uses, method), method, settings, stage_seed)
         return cls(
-            table, uses, seed, codes, {use.name: use.kind for use in embedding.uses}, lambda: embedding
+            table,
+            uses,
+            seed,
+            coders,
+            codes,
+            {use.name: use.kind for use in embedding.uses},
+            lambda: embedding,
         )
 
     @cached_property
@@ -97,13 +114,15 @@ class Embedded:
 
     @cached_property
     def _rest(self) -> tuple[Encoder, Features] | tuple[None, None]:
-        return encode(self.table, self.other_uses, self.seed) if self.other_uses else (None, None)
+        if not self.other_uses:
+            return None, None
+        return encode(self.table, self.other_uses, self.seed, self.load_coders())
 
 
 def columns_for(table: Table, uses: Iterable[ColumnUse], method: Method) -> tuple[ColumnUse, ...]:
     """The columns that this method embeds."""
     if method != SENTENCE:
-        return tuple(use for use in uses if use.kind != "unused")
+        return tuple(use for use in uses if use.kind not in ("unused", "picture"))
     if not (texts := [use for use in uses if use.kind == "text"]):
         raise SslError(f"{table.name} has no column of free text to embed. Name one with --text.")
 
@@ -179,7 +198,7 @@ def _planned(table: Table, stage: Stage) -> tuple[Method, dict[str, Any], int]:
     if not (isinstance(seed, int) and seed >= 0):
         raise gone("has a damaged seed")
     if method == SENTENCE:
-        require_text_extra()
-        if not cached_folder(model := settings.get("model", DEFAULT_MODEL)):
+        SENTENCE_MODELS.require_extra()
+        if not SENTENCE_MODELS.cached(model := settings.get("model") or ENGLISH):
             raise gone(f"needs the model {model[:100]!r}, which is not on this machine")
     return method, settings, seed

@@ -86,7 +86,7 @@ class Joined(Workspace):
             origin=Origin(own.table.origin.path),
         )
         super().__init__(table, own.options, own.seed)
-        self.labels = labels
+        self.labels, self.typed_embed = labels, own.typed_embed
 
     @cached_property
     def own_uses(self) -> tuple[ColumnUse, ...]:

@@ -26,6 +26,8 @@ from sslcli.workspace.description import TableSummary
 
 if TYPE_CHECKING:
     from sslcli.embeddings.embedding import EmbeddedEncoder
+    from sslcli.features.codes import CellCoder
+    from sslcli.workspace.coders import Coders
     from sslcli.workspace.codes import Embedded
 
 
@@ -59,9 +61,11 @@ class Workspace:
     ) -> None:
         recipe = table.recipe
         if graph_file is not None:
-            taken = (
-                ("build-graph",) if EMBEDDING_COLUMN in table.data.column_names else ("embed", "build-graph")
-            )
+            taken = {
+                "build-graph",
+                "codes",
+                *(() if EMBEDDING_COLUMN in table.data.column_names else ["embed"]),
+            }
             built = tuple(stage for stage in graph_file.recipe.stages if stage.command in taken)
             columns = override(graph_file.recipe.columns, recipe.columns)
             decimal = recipe.decimal or graph_file.recipe.decimal
@@ -74,6 +78,7 @@ class Workspace:
         notes = (*table.notes, note) if gone else table.notes
         self.table = replace(table, recipe=replace(recipe, columns=self.options), notes=notes)
         self.seed = seed
+        self.typed_embed = options.embed
         self.graph_file = graph_file
         self.label_columns = label_columns(self.table, self.options, required=needs_label)
         self.id_column = find_column(self.table, self.options.id, "--id") if self.options.id else None
@@ -115,6 +120,21 @@ class Workspace:
             for use in self.own_uses
         )
 
+    @cached_property
+    def coding(self) -> "Coders | None":
+        """What --embed comes to. None if no column is of a kind that a pretrained model reads."""
+        embedded = self.embedded.columns if self.embedded else {}
+        uses = [use for use in self.own_uses if use.kind in ("text", "picture") and use.name not in embedded]
+        if not uses:
+            return None
+        from sslcli.workspace.coders import choose_coders
+
+        return choose_coders(self.table, uses, self.typed_embed, self.options.embed, self.last_stage("codes"))
+
+    @property
+    def coders(self) -> "Mapping[str, CellCoder]":
+        return self.coding.by_column if self.coding else {}
+
     @property
     def feature_columns(self) -> list[str]:
         return [use.name for use in self.own_uses if use.kind != "unused"]
@@ -130,9 +150,9 @@ class Workspace:
         for holder in filter(None, (table, self.graph_file)):
             if info := EmbeddingInfo.read(holder.data, holder.name):
                 self.require_fit(info, holder)
-                return Embedded.stored(table, self.own_uses, self.seed, holder, info)
+                return Embedded.stored(table, self.own_uses, self.seed, lambda: self.coders, holder, info)
         if stage := self.last_stage("embed"):
-            return Embedded.learned_again(table, self.own_uses, self.seed, stage)
+            return Embedded.learned_again(table, self.own_uses, self.seed, lambda: self.coders, stage)
         raise SslError(
             f"{table.name} has the column {EMBEDDING_COLUMN!r} without its description, as when "
             "another program saves the file. Run `ssl embed` again, or rename the column to use it as it is."
@@ -175,26 +195,41 @@ class Workspace:
 
     @cached_property
     def _encoded(self) -> tuple[Encoder, Features]:
-        uses = self.uses
+        uses, coders = self.uses, self.coders
         with step("Encoding features"):
-            return encode(self.table, uses, self.seed)
+            return encode(self.table, uses, self.seed, coders)
 
     def last_stage(self, command: str) -> Stage | None:
         return next((stage for stage in reversed(self.table.recipe.stages) if stage.command == command), None)
 
     def after(self, stage: Stage, table: Table) -> Table:
         """`table` with this stage in its recipe, in place of an earlier run of the same command."""
-        stages = (*(s for s in self.table.recipe.stages if s.command != stage.command), stage)
+        added, replaced = [stage], {stage.command}
+        coding = vars(self).get("coding")
+        if coding or self.typed_embed:
+            replaced.add("codes")
+        if coding and coding.pins:
+            added.insert(0, coding.stage)
+        stages = (*(s for s in self.table.recipe.stages if s.command not in replaced), *added)
         return replace(table, recipe=replace(self.table.recipe, stages=stages))
 
     def describe(self) -> TableSummary:
         """The summary's account of the table. Columns are listed only if they were needed."""
         uses = self.uses if "embedded" in vars(self) and "own_uses" in vars(self) else ()
+        coding = vars(self).get("coding")
+        for name, coder in coding.by_column.items() if coding else ():
+            remark = f"with the codes of {coder.details['model']}"
+            uses = tuple(
+                replace(use, reason="; ".join(filter(None, (use.reason, remark))))
+                if use.name == name
+                else use
+                for use in uses
+            )
         return {
             "table": self.table.name,
             "rows": self.table.data.num_rows,
             "columns": [{"name": use.name, "kind": use.kind, "reason": use.reason} for use in uses],
-            "notes": list(self.table.notes),
+            "notes": [*self.table.notes, *(coding.notes if coding else ())],
         }
 
 

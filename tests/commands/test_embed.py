@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import sslcli
-from sslcli.embeddings.sentence import DEFAULT_MODEL
+from sslcli.embeddings.sentence_model import ENGLISH
 from tests.cli.running import WORDS, as_csv, rows_of, ssl, tickets
 from tests.tiny_model import build_model, expected_code, fake_hub
 
@@ -160,16 +160,12 @@ def test_sentence_embeds_the_text_and_leaves_the_other_columns_in_use():
 
 def test_a_recipe_uses_the_cache_and_never_downloads(tmp_path, monkeypatch):
     downloads = fake_hub(monkeypatch, tmp_path / "cache")
-    ssl("label", "t.csv", "--features", "note", "--summary", "s.json")
-    assert "--method sentence" in Path("s.json").read_text()
-    assert downloads == []
     embedded = ssl("embed", "t.csv", "-m", "sentence")
-    dropped = ssl("label", "--summary", "s.json", input=embedded)
-    assert "--method sentence" not in Path("s.json").read_text()
+    dropped = ssl("label", input=embedded)
     assert guesses(ssl("train", input=dropped)) == guesses(ssl("train", input=embedded))
     (tmp_path / "cache").rename(tmp_path / "moved")
     assert "--keep-columns" in ssl("train", input=dropped, status=1)
-    assert downloads == [DEFAULT_MODEL]
+    assert downloads == [ENGLISH]
 
 
 @pytest.mark.parametrize("as_list", [False, True])

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import sslcli
-from sslcli.embeddings.sentence import DEFAULT_MODEL
+from sslcli.embeddings.sentence_model import ENGLISH
 from tests.cli.running import as_csv, rows_of, ssl, tickets
 from tests.tiny_model import fake_hub
 
@@ -120,7 +120,7 @@ def test_descriptions_label_text_and_download_only_when_asked(labeled, tmp_path,
     rows = [{"note": row["note"], "label": row["label"] * (row["label"] in labeled)} for row in tickets()]
     Path("t.csv").write_text(as_csv(rows))
     Path("c.csv").write_text("topic,about\ntech,the crash\nfraud,the thief\nbilling,\n")
-    assert f"--model {DEFAULT_MODEL}" in ssl(*COMMAND[:-1], status=1)
+    assert f"--model {ENGLISH}" in ssl(*COMMAND[:-1], status=1)
     assert downloads == []
     assert np.mean(np.array(labels_of(ssl(*COMMAND[:-1], "--model", "some/model"))) == truth) > 0.9
     embedded = ssl("embed", "t.csv", "-m", "sentence", "--model", "some/model")

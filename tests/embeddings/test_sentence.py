@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from sslcli.embeddings import model_files, sentence
+from sslcli.embeddings import model_files, sentence, sentence_model
+from sslcli.embeddings.sentence_model import ENGLISH, SENTENCE_MODELS
 from sslcli.errors import SslError
 from tests.tiny_model import WORDS, build_model, expected_code, fake_hub, word_vectors
 
@@ -21,15 +22,18 @@ def codes_of(model, texts, **settings):
 def test_each_text_gets_the_mean_of_its_own_tokens_and_is_run_once(model, monkeypatch):
     rng = np.random.default_rng(0)
     texts = [" ".join(rng.choice([*WORDS[2:], "Zebra"], rng.integers(1, 30))) for _ in range(300)] * 2
-    coder, run, batches = sentence.SentenceCoder.of(str(model)), sentence.SentenceModel._run, []
-    monkeypatch.setattr(sentence, "_TEXTS_AT_ONCE", 128)
+    coder, batches = sentence.SentenceCoder.of(str(model)), []
+    reader = sentence.loaded(str(model))
     monkeypatch.setattr(
-        sentence.SentenceModel, "_run", lambda self, tokens: batches.append(len(tokens)) or run(self, tokens)
+        reader, "_run", lambda tokens, run=reader._run: batches.append(len(tokens)) or run(tokens)
     )
     codes = coder.apply(pa.array([*texts, "", " \n"]))
     assert codes[:-2] == pytest.approx(np.array([expected_code(text) for text in texts]), abs=1e-5)
     assert not codes[-2:].any()
     assert sum(batches) == len(set(texts)) > 2 * len(batches)
+    sentence._reader.cache_clear()
+    monkeypatch.setattr(sentence_model, "_session", None)  # a second time, the network is not even loaded
+    assert np.array_equal(coder.apply(pa.array(texts[::-1])), codes[-3::-1])
 
 
 def test_the_models_own_limit_and_pooling_are_followed(tmp_path):
@@ -62,10 +66,11 @@ def test_another_model_under_the_same_name_is_refused(model):
 
 def test_only_fetch_downloads_and_only_once(tmp_path, monkeypatch):
     downloads = fake_hub(monkeypatch, tmp_path)
-    with pytest.raises(SslError, match=r"not on this machine.*--model some/model"):
+    with pytest.raises(SslError, match=r"not on this machine.*--embed some/model"):
         sentence.SentenceCoder.of("some/model")
     assert downloads == []
-    assert model_files.fetch("some/model") == model_files.fetch("some/model") == "some/model"
+    pinned = f"some/model@{'0' * 40}"
+    assert SENTENCE_MODELS.fetch("some/model") == SENTENCE_MODELS.fetch(pinned) == pinned
     assert downloads == ["some/model"]
     assert codes_of("some/model", ["app"])[0] == pytest.approx(expected_code("app"), abs=1e-6)
 
@@ -78,18 +83,18 @@ def test_what_is_no_model_gets_a_clear_error(model, tmp_path, monkeypatch):
         ("nobody/home", "could not be down"),
     ]:
         with pytest.raises(SslError, match=message):
-            model_files.fetch(str(name))
+            SENTENCE_MODELS.fetch(str(name))
     (model / "onnx/model.onnx").write_text("version https://git-lfs")
     with pytest.raises(SslError, match="no sentence model that ssl can run"):
         codes_of(model, ["card"])
     monkeypatch.setattr(model_files, "find_spec", lambda name: None)
     with pytest.raises(SslError, match=r"pip install 'sslcli\[text\]'"):
-        model_files.fetch(str(model))
+        SENTENCE_MODELS.fetch(str(model))
 
 
 def test_the_default_model_gives_what_sentence_transformers_gives():
     try:
-        model = model_files.fetch(sentence.DEFAULT_MODEL)
+        model = SENTENCE_MODELS.fetch(ENGLISH)
     except SslError as error:
         pytest.skip(str(error))
     texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sslcli.embeddings.model_files import fetch
+from sslcli.embeddings.languages import fetch
 from sslcli.formats.reading import read_table
 from sslcli.models.model import load_model, save_model
 from tests.cli.running import ssl

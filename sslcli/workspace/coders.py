@@ -45,9 +45,13 @@ class Coders:
 
 
 def choose_coders(
-    table: Table, uses: Sequence[ColumnUse], typed: str | None, inherited: str | None, earlier: Stage | None
+    table: Table, uses: Sequence[ColumnUse], typed: str | None, earlier: Stage | None, rows: int
 ) -> Coders:
-    """`typed` is the --embed of this command. Without it, an `earlier` stage's choice holds."""
+    """`typed` is the --embed of this command. Without it, an `earlier` stage's choice holds.
+
+    `rows` are to be coded in all, of which the table may be a part.
+    """
+    inherited = table.recipe.columns.embed
     pins: Mapping[str, object] = earlier.settings if earlier and not typed else {}
     asked = typed or inherited or os.environ.get("SSLCLI_EMBED") or AUTO
     coders = Coders(is_usual=not (pins and earlier and earlier.method))
@@ -58,7 +62,7 @@ def choose_coders(
     if not texts or asked == NONE:
         return coders
     if asked == AUTO:
-        _choose_for_texts(coders, texts, max(1, table.origin.rows / max(1, table.data.num_rows)))
+        _choose_for_texts(coders, texts, rows / max(1, table.data.num_rows))
         return coders
     if asked == inherited and not typed and is_hub_name(asked):
         SENTENCE_MODELS.folder(asked)  # a recipe starts no download
@@ -83,7 +87,7 @@ def _follow(coders: Coders, column: str, model: str, is_wanted: bool) -> None:
 
 
 def _choose_for_texts(coders: Coders, texts: Mapping[str, pa.Array], scale: float) -> None:
-    """`scale` is the table's rows over those at hand, which may be a sample."""
+    """`scale` is the number of rows to be coded for each one at hand."""
     if not SENTENCE_MODELS.is_installed:
         coders.notes.append(
             f"Read {listed(texts)} as words alone. A sentence model often labels text much better: "

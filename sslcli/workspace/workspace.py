@@ -50,6 +50,8 @@ def settle(table: Table, typed: ColumnOptions, graph_file: Table | None = None) 
 
 
 class Workspace:
+    source_rows = 0  # of another table, which get the same features
+
     def __init__(
         self,
         table: Table,
@@ -129,7 +131,8 @@ class Workspace:
             return None
         from sslcli.workspace.coders import choose_coders
 
-        return choose_coders(self.table, uses, self.typed_embed, self.options.embed, self.last_stage("codes"))
+        rows = max(self.table.origin.rows, self.table.data.num_rows) + self.source_rows
+        return choose_coders(self.table, uses, self.typed_embed, self.last_stage("codes"), rows)
 
     @property
     def coders(self) -> "Mapping[str, CellCoder]":

@@ -37,7 +37,6 @@ class CodeBlock:
     coder: CellCoder
     reduction: Reduction
     edges: Floats  # of each component's quantile bins
-    spread: float  # the root mean square distance of the codes from their mean
 
     @property
     def dims(self) -> int:
@@ -47,10 +46,6 @@ class CodeBlock:
         dense = self.reduction.apply(codes)
         dense[is_blank(codes)] = 0
         return dense
-
-    def whole(self, codes: Floats) -> Floats:
-        """All the numbers, centered, with a mean squared norm of 1."""
-        return (codes - self.reduction.mean) * (~is_blank(codes) / np.float32(self.spread))[:, None]
 
     def counts(self, codes: Floats) -> csr_array:
         return bin_counts(np.where(is_blank(codes), np.nan, self.dense(codes).T), self.edges)
@@ -65,4 +60,4 @@ def fit_codes(column: str, coder: CellCoder, codes: Floats, seed: int) -> CodeBl
     sample = codes[filled[sample_rows(len(filled), _SAMPLE_ROWS, seed)]] if len(filled) else codes[:1]
     reduction = fit_reduction(sample, CODE_DIMS, seed)
     edges = bin_edges(np.sort(reduction.apply(sample[:: len(sample) // 1000 + 1]).T))
-    return CodeBlock(column, coder, reduction, edges, float(np.sqrt(sample.var(axis=0).sum())) or 1.0)
+    return CodeBlock(column, coder, reduction, edges)

@@ -240,32 +240,7 @@ def _features(
 
     per_row = sum(block.scaling.counts_per_row + len(block.levels) for block in encoder.tabular)
     per_row += sum(len(block.reduction.mean) for block in pictures)
-    features = Features(dense, origin, encoder.kinds, counts, sparse, counts_per_row=per_row)
-    if encoder.has_columnwise:
-        width = sum(block.width for block in encoder.tabular) + int(is_rich.sum())
-        features = replace(features, make_columnwise=columnwise, columnwise_width=width)
-    return _with_views(features, encoder, codes, block_of) if codes else features
-
-
-def _with_views(
-    features: Features, encoder: Encoder, codes: Mapping[str, Floats], block_of: Ints
-) -> Features:
-    """The views in which codes, or words, carry all of their column's weight."""
-    dense, first = features.dense, len(encoder.weights) - len(encoder.coded)
-    owners = [use and use.name for use in _owners(encoder)]
-    # Of each coded column: whether it has words too.
-    has_words = np.array([name in codes and owners.count(name) > 1 for name in owners])
-
-    def whole_codes() -> Floats:
-        blocks = [dense[:, (block_of < first) & ~has_words[block_of]]]
-        for at, block in enumerate(encoder.coded, first):
-            variance = encoder.weights[at] ** 2 * block.reduction.variances.sum()
-            scale = np.sqrt(variance / (CODE_SHARE if has_words[at] else 1), dtype=np.float32)
-            blocks.append(block.whole(codes[block.column]) * scale)
-        return np.hstack(blocks)
-
-    def words() -> Floats:
-        kept = (block_of < first) | ~has_words[block_of]
-        return dense[:, kept] * np.where(has_words[block_of[kept]], (1 - CODE_SHARE) ** -0.5, 1).astype("f4")
-
-    return replace(features, make_codes=whole_codes, make_words=words if has_words.any() else None)
+    if not encoder.has_columnwise:
+        return Features(dense, origin, encoder.kinds, counts, sparse, counts_per_row=per_row)
+    width = sum(block.width for block in encoder.tabular) + int(is_rich.sum())
+    return Features(dense, origin, encoder.kinds, counts, sparse, columnwise, width, per_row)

@@ -22,8 +22,6 @@ class Features:
     make_columnwise: Callable[[], Floats] | None = field(default=None, repr=False)
     columnwise_width: int = 0  # known without building that view; 0 where it is `dense`
     counts_per_row: float = 0.0  # likewise: the entries in a row of `counts`, apart from words
-    make_codes: Callable[[], Floats] | None = field(default=None, repr=False)
-    make_words: Callable[[], Floats] | None = field(default=None, repr=False)
 
     @classmethod
     def from_array(cls, x: ArrayLike) -> "Features":
@@ -50,16 +48,6 @@ class Features:
         """One feature for each number and category level, unrotated."""
         return self.dense if self.make_columnwise is None else self.make_columnwise()
 
-    @cached_property
-    def codes(self) -> Floats | None:
-        """Whole pretrained codes beside the other columns, without the words; None without such codes."""
-        return None if self.make_codes is None else self.make_codes()
-
-    @cached_property
-    def words(self) -> Floats | None:
-        """`dense` as it would be without sentence codes; None where it has none."""
-        return None if self.make_words is None else self.make_words()
-
     def take(self, rows: Rows) -> "Features":
         return Features(
             np.ascontiguousarray(self.dense[rows]),
@@ -70,6 +58,4 @@ class Features:
             None if self.make_columnwise is None else lambda: self.columnwise[rows],
             self.columnwise_width,
             self.counts_per_row,
-            None if self.make_codes is None else lambda: np.asarray(self.codes)[rows],
-            None if self.make_words is None else lambda: np.asarray(self.words)[rows],
         )

@@ -133,7 +133,6 @@ def test_new_rows_get_the_same_features_and_blank_texts_form_no_cluster():
     table = Table(pa.table({"note": notes, "size": rng.normal(size=80), "age": rng.normal(size=80)}), "t")
     workspace = Workspace(table, ColumnOptions(), needs_label=False)
     features, again = workspace.features, workspace.encoder.apply(Table(table.data[:7], "new"))
-    for view in ("dense", "codes", "words"):
-        assert getattr(again, view) == pytest.approx(getattr(features.take(slice(7)), view), abs=1e-4)
-        assert np.square(getattr(features, view)).sum(axis=1).mean() == pytest.approx(1, abs=0.3)
+    assert again.dense == pytest.approx(features.dense[:7], abs=1e-4)
+    assert features.kinds["text"] == pytest.approx(2 / 3, abs=0.2)
     assert features.dense[::5].var(axis=0).sum() > 0.6 * features.dense.var(axis=0).sum()

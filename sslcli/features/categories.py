@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from sslcli.arrays import Ints
 from sslcli.dataset.arrow import as_arrow, as_numpy, fill_null
-from sslcli.features.ngrams import Hashes
 from sslcli.features.spellings import Spellings, replace
+from sslcli.features.words.ngrams import Hashes
 
 MAX_LEVELS = 500
 

@@ -52,7 +52,7 @@ class CodeBlock:
 
 
 def is_blank(codes: Floats) -> Mask:
-    return ~codes.any(axis=1)
+    return np.count_nonzero(codes, axis=1) == 0
 
 
 def fit_codes(column: str, coder: CellCoder, codes: Floats, seed: int) -> CodeBlock:

@@ -13,9 +13,9 @@ from sslcli.features.blanks import StandIn, blank_cells, fit_stand_in
 from sslcli.features.codes import CellCoder, CodeBlock, fit_codes, is_blank
 from sslcli.features.matrices import Features
 from sslcli.features.tabular import TabularBlock, TabularRows, fit_tabular
-from sslcli.features.text import TextBlock, fit_text
 from sslcli.features.use import ColumnUse, folded
 from sslcli.features.values import Values, read_columns
+from sslcli.features.words.tfidf import TextBlock, fit_text
 from sslcli.numerics.reduction import sample_rows
 
 MAX_DIMS = 256
@@ -144,7 +144,9 @@ def _balance(
     kinds: dict[str, float] = {}
     worded = [text.column for text in texts]
     # To every method, a picture is a vector.
-    rich = [{"text" if block.column in worded else "vector": 1.0} for block in (*texts, *coded)]
+    rich = [
+        {"text" if name in worded else "vector": 1.0} for name in worded + [each.column for each in coded]
+    ]
     for share, within in zip(shares, [block.kinds for block in tabular] + rich, strict=True):
         for kind, variance in within.items():
             kinds[kind] = kinds.get(kind, 0.0) + float(share * variance / (sum(within.values()) or 1))

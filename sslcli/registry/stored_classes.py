@@ -25,9 +25,9 @@ CLASSES = {
     "features scaling Scaling": "sslcli.features.scaling:Scaling",
     "features tabular Cycle": "sslcli.features.tabular:Cycle",
     "features tabular TabularBlock": "sslcli.features.tabular:TabularBlock",
-    "features text Terms": "sslcli.features.text:Terms",
-    "features text TextBlock": "sslcli.features.text:TextBlock",
-    "features text Vocabulary": "sslcli.features.text:Vocabulary",
+    "features text Terms": "sslcli.features.words.tfidf:Terms",
+    "features text TextBlock": "sslcli.features.words.tfidf:TextBlock",
+    "features text Vocabulary": "sslcli.features.words.tfidf:Vocabulary",
     "features use ColumnUse": "sslcli.features.use:ColumnUse",
     "finding marking Marking": "sslcli.finding.marking:Marking",
     "models model Head": "sslcli.models.model:Head",
@@ -40,6 +40,8 @@ CLASSES = {
     "drift-reference": "sslcli.models.model:Reference",
     "column-reference": "sslcli.models.column_drift:ColumnReference",
     "row-reference": "sslcli.models.row_drift:RowReference",
+    "guessing": "sslcli.models.guessing:Guessing",
+    "no-features": "sslcli.models.guessing:NoFeatures",
     "row-counts": "sslcli.models.row_drift:RowCounts",
 }
 

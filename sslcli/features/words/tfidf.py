@@ -15,7 +15,7 @@ from scipy.sparse import block_diag, csr_array, eye_array, hstack, vstack
 
 from sslcli.arrays import Floats, Ints
 from sslcli.dataset.arrow import as_arrow, as_numpy, fill_null
-from sslcli.features.ngrams import Hashes, Occurrences, Tokens, distinct, tokenize
+from sslcli.features.words.ngrams import Hashes, Occurrences, Tokens, distinct, tokenize
 from sslcli.numerics.reduction import fit_product_reduction
 from sslcli.progress import step
 from sslcli.resources import parallel_map

@@ -154,6 +154,9 @@ def counts_of(columns: Sequence[Cells]) -> Floats:
 
 
 def _cells(use: ColumnUse, values: Values, levels: Mapping[str, Levels], low: float, high: float) -> Cells:
+    if use.kind == "picture":
+        blank = np.array([values[row] is None for row in range(len(values))], bool)
+        return _unsized(blank, np.zeros_like(blank))
     if use.kind == "category":
         blank = pc.equal(values.names, "").to_numpy(zero_copy_only=False)[values.codes]
         return _unsized(blank, (levels[use.name].codes(values) < 0) & ~blank)

@@ -72,19 +72,19 @@ def _normal_equations(
     leading = np.linalg.qr(sample.T @ (sample @ sample[:: -(-len(sample) // LEADING_DIRECTIONS)].T))[0]
     width = len(leading) + leading.shape[1]
     products, by_class = np.zeros((width, width)), np.zeros((given.class_count, width))
-    counts = given.take(rows).counts
+    counts, totals = given.take(rows).counts, np.zeros((width, 1))
     for part in chunks(len(rows), 2048):
         inputs = inputs_of(rows[part])
         along = inputs @ leading
         inputs = np.hstack([inputs - along @ leading.T, along])
         products += inputs.T @ inputs
+        totals += inputs.sum(axis=0, dtype=np.float64)[:, None]
         by_class += csr_array(given.take(rows[part]).one_hot()).T @ inputs
 
     def rejoined(split: Floats) -> Floats:
         return split[: len(leading)] + leading @ split[len(leading) :]
 
-    targets = rejoined(by_class.T)
-    sums = targets.sum(axis=1, keepdims=True)
+    targets, sums = rejoined(by_class.T), rejoined(totals)
     return (
         np.block([[rejoined(rejoined(products).T), sums], [sums.T, len(rows)]]),
         np.vstack([targets, counts]),

@@ -1,4 +1,4 @@
-"""Fills in a CSV batch of tickets from tickets_truth.csv, in place of the person who would label it."""
+"""Fills in a CSV batch of tickets from their true labels, in place of the person who would label it."""
 
 import csv
 import sys
@@ -10,7 +10,9 @@ def rows_of(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-truth = {row["id"]: row["label"] for row in rows_of(Path(__file__).with_name("tickets_truth.csv"))}
+truth = {
+    row["id"]: row["label"] for path in Path(__file__).parent.glob("t*_truth.csv") for row in rows_of(path)
+}
 batch = Path(sys.argv[1])
 rows = [row | {"label": truth[row["id"]]} for row in rows_of(batch)]
 with batch.open("w", newline="", encoding="utf-8") as file:

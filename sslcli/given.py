@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lgamma
+from typing import Self
 
 import numpy as np
 
@@ -55,12 +56,12 @@ class Given:
         """A row for each of `rows`."""
         return one_hot(self.classes, self.class_count)
 
-    def without(self, rows: Ints) -> "Given":
+    def without(self, rows: Ints) -> Self:
         codes = self.codes.copy()
         codes[rows] = UNLABELED
         return replace(self, codes=codes)
 
-    def take(self, rows: Ints) -> "Given":
+    def take(self, rows: Ints) -> Self:
         return replace(self, codes=self.codes[rows])
 
 

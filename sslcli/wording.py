@@ -1,6 +1,7 @@
 """Small pieces of messages and summaries."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
@@ -34,4 +35,16 @@ def first_few(items: Iterable[str], most: int, rest: str = "more") -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    return noun + ("es" if noun.endswith("s") else "s")
+
+
+def interval_text(figures: Mapping[str, Any], name: str, sign: str = "") -> str:
+    """A share and its NAME_interval, in percent."""
+    if figures[name] is None:
+        return "-"
+    low, high = (f"{100 * end:{sign}.0f}" for end in figures[f"{name}_interval"])
+    return f"{100 * figures[name]:{sign}.1f} ({low}{' to ' if sign else '-'}{high})"

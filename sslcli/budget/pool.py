@@ -13,6 +13,7 @@ from sslcli.budget.answers.batch import CHECK_ENDINGS, KEY_COLUMN
 from sslcli.budget.answers.label_cells import cells_for
 from sslcli.budget.answers.reader import Answer, answers_in, kept_as_typed
 from sslcli.budget.answers.row_finder import RowFinder
+from sslcli.budget.answers.tag_vocabulary import TagVocabulary
 from sslcli.budget.answers.typos import likely_meant
 from sslcli.budget.answers.vocabulary import Vocabulary
 from sslcli.confidence.table_tasks import classes_of, outside_task, tasks_for
@@ -22,7 +23,7 @@ from sslcli.dataset.classes import Classes
 from sslcli.dataset.columns import columns_named, listing, match_columns
 from sslcli.dataset.guess_columns import guess_columns
 from sslcli.dataset.ignored import ignored_columns
-from sslcli.dataset.labels import Labels, partly_filled
+from sslcli.dataset.labels import Labels, partly_filled, refuse_tags
 from sslcli.dataset.notation import label_texts
 from sslcli.dataset.recipe import Recipe, Stage
 from sslcli.dataset.stems import stem_for
@@ -30,6 +31,7 @@ from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
 from sslcli.given import Given
 from sslcli.options import ColumnOptions
+from sslcli.tags.task import TagTask, tag_task
 from sslcli.workspace.description import TableSummary
 from sslcli.workspace.joined import Joined
 from sslcli.workspace.table_inputs import TableInputs
@@ -152,6 +154,9 @@ class Pool(Workspace):
         spellings, positions, notation = label_texts(self.table, self.column)
         unlabeled = np.bincount(positions[self.labels[0].codes == UNLABELED], minlength=len(spellings))
         markers = [*self.options.unlabeled, *(spellings[at] for at in np.flatnonzero(unlabeled))]
+        if tags := (labels := self.column_labels).tags:
+            sets = [*labels.names, *notation.declared, *self.options.classes, *more]
+            return TagVocabulary(tags.names, sets, markers, labels.notation)
         return Vocabulary(
             [*self.named_labels.names, *notation.declared, *more], markers, self.options.case_sensitive
         )
@@ -168,12 +173,13 @@ class Pool(Workspace):
         """The answers that a batch offers: the table's classes and `more`, in order, and the catch-all."""
         vocabulary = self.vocabulary(more)
         last = self.catch_all(vocabulary)
-        return (*sorted(name for name in vocabulary.names if name != last), *filter(None, [last]))
+        return (*sorted(name for name in vocabulary.parts.names if name != last), *filter(None, [last]))
 
     @cached_property
     def task(self) -> Task:
         """Unlike a labeling command's, it may have no class or only one."""
         workspace = self.joined or self
+        refuse_tags(self.column_labels)
         if self.classes and (task := outside_task(workspace, self.classes)):
             return task
         if len(self.column_labels.names) > 1:
@@ -181,6 +187,12 @@ class Pool(Workspace):
         return Task(
             Given(self.column_labels.codes, len(self.column_labels.names)), TableInputs(workspace), self.seed
         )
+
+    @cached_property
+    def tag_task(self) -> TagTask:
+        """In place of `task`, for a column of tags. It may have no label."""
+        workspace = self.joined or self
+        return tag_task(workspace, self.column_labels, TableInputs(workspace))
 
     def require_open_rows(self) -> None:
         if (self.column_labels.codes != UNLABELED).all():
@@ -203,12 +215,13 @@ class Pool(Workspace):
             unlabeled=options.unlabeled,
             case_sensitive=options.case_sensitive,
             id=options.id,
+            tags=tags.separator if (tags := self.column_labels.notation.tags) else None,
         )
         recipe = Recipe(needed, tuple(stages), table.recipe.decimal)
         return Table(data, "The batch", recipe, dialect=replace(table.dialect, sheet="Batch"))
 
     def answers_of(self, file: Table, column: str) -> list[Answer]:
-        answers = answers_in(file, column, self.id_column, self.own_columns)
+        answers = answers_in(file, column, self.id_column, self.own_columns, self.column_labels.notation)
         name_of = self.column_labels.notation.name_of
         return [replace(each, text=name_of(each.text), prefilled=name_of(each.prefilled)) for each in answers]
 

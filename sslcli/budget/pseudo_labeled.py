@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Mask
+from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.budget.audits.promise import Promise
 from sslcli.budget.audits.sample import Draw, Population, Round, Step, drawn_rows, parse_round, uniform_rows
 from sslcli.budget.pool import Match, Pool
@@ -16,12 +16,17 @@ from sslcli.dataset.labels import class_key
 from sslcli.dataset.stems import our_stems
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
+from sslcli.tags.output import read_tagged
 
 UNCERTIFIED = "uncertified"  # the source of a pseudo-label that `certify` withheld
 
 
 class PseudoLabeled:
-    """The rows that an audit is about. Arrays here have an entry for each of `rows`."""
+    """The rows that an audit is about. Arrays here have an entry for each of `rows`.
+
+    An audit of tags is about each tag that was given out, so a row has an entry for each of its tags. Like
+    copies, they share an answer. A row with no tag has one entry with no code, so that it can be counted.
+    """
 
     def __init__(self, pool: Pool, table: Table | None = None, *, with_withheld: bool = False) -> None:
         """`table` is the pool's, as it was earlier. A class that is sought may hide in withheld rows too."""
@@ -33,14 +38,24 @@ class PseudoLabeled:
         self.table, self.sources = table, pseudo.source_names
         # An earlier audit's answers are neither asked about again nor withheld.
         self.is_given = pseudo.is_given | (np.array(self.sources) == AUDITED)[pseudo.source]
-        self.rows = np.flatnonzero(((guesses.codes != UNLABELED) | with_withheld) & ~self.is_given)
+        self.has_tags = guesses.tags is not None
+        if self.has_tags:
+            tagged = read_tagged(table, pool.stem, pool.options.case_sensitive)
+            entries = np.column_stack([tagged.marks, ~tagged.marks.any(axis=1)]) & ~self.is_given[:, None]
+            self.rows, codes = np.nonzero(entries)
+            self.names, self.codes = tagged.names, np.where(codes < len(tagged.names), codes, UNLABELED)
+            confidence = tagged.probabilities[self.rows, self.codes] * (self.codes != UNLABELED)
+            spelled = [*(class_key(name, pool.options.case_sensitive) for name in self.names), ""]
+        else:
+            self.rows = np.flatnonzero(((guesses.codes != UNLABELED) | with_withheld) & ~self.is_given)
+            self.names, self.codes = guesses.names, guesses.codes[self.rows]
+            confidence = pseudo.confidence[self.rows]
+            # The cells and not the names that they stand for, since stored audits were drawn from those.
+            spelled = [*(class_key(cell, False) for cell in as_text(guesses.values).to_pylist()), ""]
         if not len(self.rows):
             raise SslError(f"{table.name} has no pseudo-labels: every row is given or withheld.")
-        self.names, self.codes = guesses.names, guesses.codes[self.rows]
-        self.has_withheld = bool((self.codes == UNLABELED).any())
-        self.confidence = pseudo.confidence[self.rows].astype(np.float64).round(4)
-        # The cells and not the names that they stand for, since stored audits were drawn from those.
-        spelled = [*(class_key(cell, False) for cell in as_text(guesses.values).to_pylist()), ""]
+        self.has_withheld = not self.has_tags and bool((self.codes == UNLABELED).any())
+        self.confidence = confidence.astype(np.float64).round(4)
         keys = pool.finder.keys
         self.population = Population(
             [keys[row] for row in self.rows], [spelled[code] for code in self.codes], self.confidence
@@ -71,10 +86,12 @@ def is_audit(pool: Pool, files: Sequence[Table], listed: list[Match]) -> bool:
         return False
 
 
-def sample_behind(pool: Pool, pseudo: PseudoLabeled, files: Sequence[Table], listed: list[Match]) -> Mask:
-    """The part of the audit that is a simple random sample of the pseudo-labeled rows."""
+def sample_behind(pool: Pool, pseudo: PseudoLabeled, files: Sequence[Table], listed: list[Match]) -> Ints:
+    """The rows of the audit that are a simple random sample of the pseudo-labeled ones."""
     audit = audit_behind(pool, pseudo.table, files, listed)
-    return np.isin(pseudo.rows, audit.pseudo.rows[uniform_rows(audit.draws)])
+    rows, drawn = audit.pseudo.rows, uniform_rows(audit.draws)
+    # A row with several tags has several chances to be drawn. Only that of its first counts.
+    return np.intersect1d(pseudo.rows, rows[drawn[np.diff(rows, prepend=-1)[drawn] > 0]])
 
 
 def audit_behind(pool: Pool, table: Table | None, files: Sequence[Table], listed: list[Match]) -> Audit:

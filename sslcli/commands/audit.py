@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from sslcli.arrays import UNLABELED
 from sslcli.budget import BUDGET
-from sslcli.budget.answers.batch import Batch, BatchSummary, configuration_lines
+from sslcli.budget.answers.batch import Batch, BatchSummary, configuration_lines, tag_instructions
 from sslcli.budget.audits.forecast import AuditForecast, forecasts
 from sslcli.budget.audits.promise import USUAL_LEVEL, Promise
 from sslcli.budget.audits.ranking import Ranking
@@ -36,6 +37,7 @@ class Options:
 
 
 class Summary(BatchSummary):
+    separator: str | None  # for tags, which are then what is drawn and counted here, but for `asked`
     pseudo_labeled: int
     sampled: int
     asked: int
@@ -81,17 +83,21 @@ def run(pool: Pool, options: Options, earlier: Sequence[Table] = ()) -> Batch[Su
             f"Of the earlier rows, {unanswered:,} have no answer here. `ssl certify` needs every batch, "
             "and counts such rows as wrong."
         )
+    is_counted = (pseudo.codes != UNLABELED) | (not pseudo.has_tags)
     foresees = not (earlier or objection)
     summary: Summary = {
         "command": "audit",
         **pool.describe(),
         "column": pool.column,
-        "pseudo_labeled": population.size,
-        "sampled": len(drawn),
+        "separator": tags.separator if (tags := pool.column_labels.notation.tags) else None,
+        "pseudo_labeled": int(is_counted.sum()),
+        "sampled": int(is_counted[drawn].sum()),
         "asked": len(asked),
         "round": len(audit.rounds),
-        "sampled_before": len(evidence.rows),
-        "uniform": sum(step.count for step in steps if step.is_uniform),
+        "sampled_before": int(is_counted[evidence.rows].sum()),
+        "uniform": sum(
+            int(is_counted[each.rows].sum()) for each in audit.draws[-len(steps) :] if each.step.is_uniform
+        ),
         "precision": promise.precision,
         "forecast": forecasts(Ranking.of(population), size, promise.precision, is_uniform)
         if foresees and is_whole and promise.precision
@@ -125,20 +131,27 @@ def _record(audit: Audit, promise: Promise) -> dict[str, Any]:
 
 
 def describe(summary: Summary) -> Iterator[str]:
-    drew, total = summary["sampled"], counted(summary["pseudo_labeled"], "pseudo-labeled row")
+    noun = "tag" if summary["separator"] else "row"
+    drew = summary["sampled"]
+    total = counted(
+        summary["pseudo_labeled"], "inferred tag" if summary["separator"] else "pseudo-labeled row"
+    )
     if before := summary["sampled_before"]:
         yield f"audit: drew {drew:,} more of {total}, which makes {before + drew:,}."
     else:
         yield f"audit: drew {drew:,} of {total}."
     if aimed := drew - summary["uniform"]:
-        yield f"Of these, {aimed:,} come from the rows that decide a precision of {summary['precision']:g}."
-    if summary["asked"] < drew:
+        level = summary["precision"]
+        yield f"Of these, {aimed:,} come from the {noun}s that decide a precision of {level:g}."
+    if summary["separator"]:
+        yield f"The batch has {counted(summary['asked'], 'row')}. {tag_instructions(summary['separator'])}"
+    elif summary["asked"] < drew:
         yield f"Identical rows are listed once, which leaves {summary['asked']:,}."
     if summary["forecast"]:
         yield "If the confidence is right, three in four audits of this size certify at least:"
     for each in summary["forecast"]:
         again = aimed and each["precision"] != summary["precision"]
-        yield f"  at --precision {each['precision']:g}, {_about(each['kept'])}" + (
+        yield f"  at --precision {each['precision']:g}, {_about(each['kept'], noun)}" + (
             ", if `ssl audit` gets that option" if again and each["kept"] else ""
         )
     if (summary["rows_needed"] or 0) > drew:
@@ -151,6 +164,6 @@ def describe(summary: Summary) -> Iterator[str]:
     yield from note_lines(summary["notes"])
 
 
-def _about(rows: int) -> str:
+def _about(rows: int, noun: str) -> str:
     unit = 10 ** max(0, len(str(rows)) - 2)
-    return f"about {counted(rows // unit * unit, 'row')}" if rows else "nothing"
+    return f"about {counted(rows // unit * unit, noun)}" if rows else "nothing"

@@ -78,7 +78,9 @@ def run(workspace: Workspace, options: Options, previous: Table | None = None) -
         graph = with_links(links.matrix, graph, share) if links else graph
     assert graph is not None
     data = attach_graph(table.data, graph, replace(info, details=graph.details))
-    described = graph_summary(graph, info, workspace.labels[0].codes if workspace.labels else None)
+    described = graph_summary(
+        graph, info, workspace.labels[0].codes if workspace.labels and not workspace.labels[0].tags else None
+    )
     described["reused"] = bool(reused)
     described["notes"] += links.notes if links else ()
     return Result(

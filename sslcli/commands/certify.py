@@ -24,7 +24,7 @@ from sslcli.dataset.labels import class_key
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
-from sslcli.wording import aligned, counted, listed, printable
+from sslcli.wording import aligned, counted, listed, plural, printable
 from sslcli.workspace.description import CommandSummary, note_lines
 
 
@@ -52,6 +52,7 @@ class Summary(CommandSummary):
     recall: float | None
     per_class: bool
     find: str | None
+    has_tags: bool  # if so, a pseudo-label is one tag of one row, and so is all that is sampled or kept
     probability: float
     cutoff: float | None  # for a recall, a probability of the class
     pseudo_labeled: int
@@ -96,6 +97,7 @@ def run(pool: Pool, options: Options, files: Sequence[Table]) -> Result[Summary]
     needed, sampled = method.rows_needed(evidence), len(evidence.rows)
     further = method.further(evidence) if isinstance(method, PrecisionAudit) else None
     disputed = np.isin(audit.pseudo.rows, list(answered.disputed))
+    is_about = (audit.pseudo.codes != UNLABELED) | (not audit.pseudo.has_tags)
     summary: Summary = {
         "command": "certify",
         **pool.describe(),
@@ -104,18 +106,19 @@ def run(pool: Pool, options: Options, files: Sequence[Table]) -> Result[Summary]
         "recall": promise.recall,
         "per_class": promise.per_class,
         "find": promise.find,
+        "has_tags": audit.pseudo.has_tags,
         "probability": 1 - RISK,
         "cutoff": cutoff,
-        "pseudo_labeled": len(kept),
+        "pseudo_labeled": int(is_about.sum()),
         "kept": int(kept.sum()),
         "withheld": int(withheld.sum()),
-        "audited": int(np.sum(answered.answers != UNLABELED)),
+        "audited": len(np.unique(audit.pseudo.rows[answered.answers != UNLABELED])),
         "rounds": len(audit.rounds),
         "uniform": all(draw.step.is_uniform for draw in audit.draws),
-        "sampled": sampled,
+        "sampled": int(is_about[evidence.rows].sum()),
         "right": int((evidence.sampled & evidence.yes).sum()),
-        "wrong": int((evidence.sampled & (evidence.no | disputed)).sum()),
-        "unanswered": int((evidence.unanswered & ~disputed).sum()),
+        "wrong": int((evidence.sampled & (evidence.no | disputed) & is_about).sum()),
+        "unanswered": int((evidence.unanswered & ~disputed & is_about).sum()),
         "kept_if_unanswered_are_right": int(at_best.sum()),
         "disputed": list(dict.fromkeys(answered.disputed.values())),
         "audit_rows_needed": needed and sampled + needed,
@@ -146,9 +149,9 @@ def _statement(
 ) -> Statement:
     audit, promise, evidence, pool = answered.audit, answered.promise, answered.evidence, answered.pool
     guesses, is_answered = answered.guesses, answered.answers != UNLABELED
-    classes = {answered.vocabulary.code_of(each["name"]): each for each in summary["classes"]}
+    classes = {answered.vocabulary.parts.code_of(each["name"]): each for each in summary["classes"]}
     findings = {}
-    for code, name in enumerate(answered.vocabulary.names):
+    for code, name in enumerate(answered.vocabulary.parts.names):
         cutoff = classes[code]["cutoff"] if promise.per_class and code in classes else summary["cutoff"]
         if promise.recall:
             is_of = answered.scores >= cutoff if cutoff is not None and code == answered.sought else False
@@ -176,7 +179,9 @@ def _shares(pool: Pool, files: Sequence[Table], new_classes: Sequence[str]) -> d
     audit, given = read_audit(pool, files, new_classes), pool.column_labels.codes
     known = np.where(given == UNLABELED, audit.answers, given)
     samples = {"audit": audit.sample} if len(audit.sample.rows) else {}
-    return {each["name"]: each for each in Counted(audit.names, known, samples, ()).shares()[0]}
+    return {
+        each["name"]: each for each in Counted(audit.names, known, samples, (), audit.members).shares()[0]
+    }
 
 
 def _least(scores: Floats) -> float | None:
@@ -198,12 +203,16 @@ def _classes(answered: Answered, kept: Mask) -> list[KeptClass]:
 
 def describe(summary: Summary) -> Iterator[str]:
     promise = Promise(summary["precision"], summary["recall"], summary["per_class"], summary["find"])
-    claim = f"With {summary['probability']:.0%} probability, {printable(promise.sentence, 300)}."
+    sentence = printable(promise.sentence(summary["has_tags"]), 300)
+    claim = f"With {summary['probability']:.0%} probability, {sentence}."
     yield from (_recall_lines if promise.recall else _precision_lines)(summary, claim)
     if summary["disputed"]:
         yield f"Answers that contradict each other count as wrong: {listed(summary['disputed'])}."
     if summary["unanswered"]:
-        skipped, best = counted(summary["unanswered"], "row"), summary["kept_if_unanswered_are_right"]
+        skipped, best = (
+            counted(summary["unanswered"], "tag" if summary["has_tags"] else "row"),
+            summary["kept_if_unanswered_are_right"],
+        )
         if promise.recall:
             yield f"{skipped} had no answer, which counts as a miss. Answering could leave {best:,} marked."
         else:
@@ -225,7 +234,8 @@ def _recall_lines(summary: Summary, claim: str) -> Iterator[str]:
 
 
 def _precision_lines(summary: Summary, claim: str) -> Iterator[str]:
-    total = counted(summary["pseudo_labeled"], "pseudo-label")
+    has_tags, noun = summary["has_tags"], "tag" if summary["has_tags"] else "class"
+    total = counted(summary["pseudo_labeled"], "inferred tag" if has_tags else "pseudo-label")
     classes = [each for each in summary["classes"] if each["pseudo_labeled"]]
     if not summary["kept"]:
         level = f"{100 * (summary['precision'] or 0):g}%"
@@ -234,11 +244,16 @@ def _precision_lines(summary: Summary, claim: str) -> Iterator[str]:
             f"so {summary['withheld']:,} of {total} are withheld."
         )
     else:
-        floor = f", from confidence {summary['cutoff']:g} up" * (not summary["per_class"])
+        floor = f", from {'probability' if has_tags else 'confidence'} {summary['cutoff']:g} up" * (
+            not summary["per_class"]
+        )
         yield f"certify: kept {summary['kept']:,} of {total}{floor}."
         yield claim
+        if has_tags:
+            yield "A row may have further tags. One that keeps no tag is left blank."
+    sampled = counted(summary["sampled"], "audited tag" if has_tags else "audited row")
     yield (
-        f"Of {counted(summary['sampled'], 'audited row')}, {summary['right']:,} agreed and "
+        f"Of {sampled}, {summary['right']:,} agreed and "
         f"{summary['wrong']:,} did not. The answers are in the output, with the source `audited`."
     )
     if not summary["uniform"]:
@@ -247,10 +262,14 @@ def _precision_lines(summary: Summary, claim: str) -> Iterator[str]:
         rows = [
             (each["name"], each["pseudo_labeled"], each["kept"], each["cutoff"] or "-") for each in classes
         ]
-        yield from aligned([("class", "pseudo-labels", "kept", "from confidence"), *rows])
-    warning = imbalance([(each["name"], each["pseudo_labeled"], each["kept"]) for each in classes])
+        yield from aligned([(noun, "pseudo-labels", "kept", "from confidence"), *rows])
+    warning = imbalance(
+        [(each["name"], each["pseudo_labeled"], each["kept"]) for each in classes], plural(noun)
+    )
     if warning and not summary["find"]:
-        yield warning if summary["per_class"] else f"{warning} `ssl audit --per-class` audits for each class."
+        yield (
+            warning if summary["per_class"] else f"{warning} `ssl audit --per-class` audits for each {noun}."
+        )
 
 
 def _way_forward(summary: Summary) -> Iterator[str]:

@@ -14,10 +14,16 @@ from sslcli.budget.answers.typos import likely_meant
 from sslcli.budget.doubtful_guesses import doubtful_guesses
 from sslcli.budget.pool import Pool
 from sslcli.budget.suspects import find_suspects
+from sslcli.budget.tag_suspects import find_tag_suspects
+from sslcli.confidence.task import Task
 from sslcli.dataset.columns import listing
 from sslcli.dataset.keys import row_keys
 from sslcli.dataset.labels import require_classes
+from sslcli.dataset.list_cells import NO_TAG
+from sslcli.dataset.table import Table
 from sslcli.registry import Option
+from sslcli.tags.output import set_names
+from sslcli.tags.task import require_tags
 from sslcli.wording import counted, printable
 from sslcli.workspace.description import CommandSummary, column_lines, note_lines
 
@@ -55,6 +61,7 @@ class GuessCheck(TypedDict):
 
 class Summary(CommandSummary):
     column: str
+    has_tags: bool
     given: int
     checked: int
     listed: int
@@ -68,7 +75,10 @@ class Summary(CommandSummary):
 
 def run(pool: Pool, options: Options) -> Batch[Summary]:
     """Labels with at least `min_doubt`, and all that conflict with a copy's, worst first; then guesses."""
-    task, added = pool.task, pool.check_columns
+    _ = pool.check_columns  # refuses names that are taken, before the work
+    if pool.column_labels.tags:
+        return _check_tags(pool, options)
+    task = pool.task
     labels, votes = (
         pool.named_labels if task.outside else pool.column_labels,
         task.outside and task.outside.votes,
@@ -76,7 +86,7 @@ def run(pool: Pool, options: Options) -> Batch[Summary]:
     if not votes:
         require_classes(pool.column_labels, pool.table)
     given = task.given
-    suspects = find_suspects(task, _copy_groups(pool, given.rows))
+    suspects = find_suspects(task, _copy_groups(pool, task))
     doubt = suspects.doubt.round(4)
     order = np.argsort(-suspects.doubt, kind="stable")
     worst = order[(suspects.is_checked & ((doubt >= options.min_doubt) | suspects.is_conflict))[order]]
@@ -102,19 +112,16 @@ def run(pool: Pool, options: Options) -> Batch[Summary]:
         guesses = GuessCheck(checked=len(found.rows), listed=len(order))
         pool.show(votes.names if len(votes.names) <= MOST_SHOWN_GUESSES else ())
 
-    table = pool.batch_of(rows)
     values, written = labels.values, pool.table.data[pool.column].take(rows)
     if not labels.notation.is_plain or not pool.column_labels.names:
         values = pa.array(labels.names, pa.string())
         written = values.take(pa.array(labels.codes[rows], mask=labels.codes[rows] == UNLABELED))
-    cells = [written, values.take(suggested), pa.array(doubt), pa.array(issues, pa.string())]
-    data = table.data.drop_columns(pool.column)
-    for name, column in zip([*added, pool.column], [*cells, written], strict=True):
-        data = data.append_column(name, column)
+    table = _listing(pool, rows, written, values.take(suggested), doubt, issues.tolist())
     summary: Summary = {
         "command": "check",
         **pool.describe(),
         "column": pool.column,
+        "has_tags": False,
         "given": len(given.rows),
         "checked": int(suspects.is_checked.sum()),
         "listed": len(worst),
@@ -127,7 +134,64 @@ def run(pool: Pool, options: Options) -> Batch[Summary]:
         "notes": [*pool.notes(), *_unchecked_notes(labels.names, given.classes[~suspects.is_checked])],
     }
     offered = tuple(sorted(labels.names)) if len(rows) else ()
-    return Batch(replace(table, data=data), summary, rows, offered)
+    return Batch(table, summary, rows, offered)
+
+
+def _check_tags(pool: Pool, options: Options) -> Batch[Summary]:
+    """A label is a row's whole set. A confusion is a tag with none, either way round."""
+    labels = pool.column_labels
+    assert labels.tags
+    require_tags(labels, pool.table.name)
+    given, names = pool.tag_task.given, labels.tags.names
+    suspects = find_tag_suspects(pool.tag_task, _copy_groups(pool, pool.tag_task))
+    order, doubt = np.argsort(-suspects.doubt, kind="stable"), suspects.doubt.round(4)
+    is_checked = suspects.is_checked.any() | suspects.is_conflict
+    worst = order[(is_checked & ((doubt >= options.min_doubt) | suspects.is_conflict))[order]]
+    rows, marks = given.rows[worst], given.members[given.classes]
+    sets, suggested = set_names((marks ^ suspects.changes)[worst], names, labels.notation)
+    table = _listing(
+        pool,
+        rows,
+        pa.array(labels.names, pa.string()).take(labels.codes[rows]),
+        pa.array(sets, pa.string()).take(suggested),
+        doubt[worst],
+        np.where(suspects.is_conflict[worst], "conflict", "unlikely").tolist(),
+    )
+    confusions = np.zeros((len(names) + 1, len(names) + 1))
+    confusions[:-1, -1], confusions[-1, :-1] = (
+        (suspects.tag_doubt * each).sum(axis=0) for each in (marks, ~marks)
+    )
+    unchecked = [name for name, each in zip(names, suspects.is_checked, strict=True) if not each]
+    summary: Summary = {
+        "command": "check",
+        **pool.describe(),
+        "column": pool.column,
+        "has_tags": True,
+        "given": len(given.rows),
+        "checked": int(is_checked.sum()),
+        "listed": len(rows),
+        "conflicts": int(suspects.is_conflict.sum()),
+        "estimated_wrong": round(float(suspects.doubt.sum())),
+        "count_is_reliable": suspects.overlap < HIGH_OVERLAP,
+        "confusions": _commonest(confusions, (*names, NO_TAG)),
+        "min_doubt": options.min_doubt,
+        "doubtful_guesses": None,
+        "notes": pool.notes()
+        + [f"Too few labels have, or lack, these tags to check them: {listing(unchecked)}."]
+        * bool(unchecked),
+    }
+    return Batch(table, summary, rows, pool.offered() if len(rows) else ())
+
+
+def _listing(
+    pool: Pool, rows: Ints, written: pa.Array, suggested: pa.Array, doubt: Floats, issues: list[str]
+) -> Table:
+    table = pool.batch_of(rows)
+    cells = [written, suggested, pa.array(doubt), pa.array(issues, pa.string()), written]
+    data = table.data.drop_columns(pool.column)
+    for name, column in zip([*pool.check_columns, pool.column], cells, strict=True):
+        data = data.append_column(name, column)
+    return replace(table, data=data)
 
 
 def describe(summary: Summary) -> Iterator[str]:
@@ -164,7 +228,12 @@ def _mistake_lines(summary: Summary) -> Iterator[str]:
         yield "Commonest confusions:"
         for each in summary["confusions"][:CONFUSIONS_IN_WORDS]:
             given, suggested = printable(each["given"]), printable(each["suggested"])
-            yield f"  about {each['rows']:,} labeled {given!r} look like {suggested!r}"
+            if not summary["has_tags"]:
+                yield f"  about {each['rows']:,} labeled {given!r} look like {suggested!r}"
+            elif given == NO_TAG:
+                yield f"  about {each['rows']:,} seem to lack {suggested!r}"
+            else:
+                yield f"  about {each['rows']:,} seem to have {given!r} by mistake"
 
 
 def _commonest(confusions: Floats, names: tuple[str, ...]) -> list[Confusion]:
@@ -176,9 +245,10 @@ def _commonest(confusions: Floats, names: tuple[str, ...]) -> list[Confusion]:
     ]
 
 
-def _copy_groups(pool: Pool, rows: Ints) -> Ints:
+def _copy_groups(pool: Pool, task: Task) -> Ints:
     """Rows are copies if every cell that serves as a feature is the same, and no links set them apart."""
-    if pool.task.links is not None or not pool.feature_columns:
+    rows = task.given.rows
+    if task.links is not None or not pool.feature_columns:
         return np.arange(len(rows))
     return np.unique(row_keys(pool.table, None, pool.feature_columns, rows), return_inverse=True)[1]
 

@@ -17,7 +17,7 @@ from sslcli.dataset.labels import class_key, label_columns
 from sslcli.dataset.stems import our_columns, our_stems
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
-from sslcli.wording import aligned, counted, printable
+from sslcli.wording import aligned, counted, plural, printable
 from sslcli.workspace.description import CommandSummary, note_lines
 
 MOST_GROUPS = 1000
@@ -48,6 +48,7 @@ class Group(TypedDict):
 
 class Summary(CommandSummary):
     column: str
+    has_tags: bool  # if so, `classes` are tags, and their shares need not add up to 1
     known: int
     basis: dict[str, int]  # the answered rows of each random sample
     classes: list[ClassShare]
@@ -76,6 +77,7 @@ def run(pool: Pool, options: Options, files: Sequence[Table] = ()) -> Summary:
         "command": "count",
         **pool.describe(),
         "column": pool.column,
+        "has_tags": evidence.members is not None,
         "known": int(np.count_nonzero(evidence.known != UNLABELED)),
         "basis": {name: int(np.sum(each.classes != UNLABELED)) for name, each in evidence.samples.items()},
         "classes": [classes[at] for at in order],
@@ -128,9 +130,10 @@ def _by_group(
 
 def describe(summary: Summary) -> Iterator[str]:
     rows, known = counted(summary["rows"], "row"), summary["known"]
-    yield f"count: the classes of {printable(summary['column'])!r} in {rows}, {known:,} of them known."
+    noun = "tag" if summary["has_tags"] else "class"
+    yield f"count: the {plural(noun)} of {printable(summary['column'])!r} in {rows}, {known:,} of them known."
     if summary["classes"]:
-        yield from _class_lines(summary["classes"])
+        yield from _class_lines(summary["classes"], noun)
     if known == summary["rows"]:
         yield "Every row has a label, so these counts are exact."
     elif bases := [_BASES[name].format(f"{size:,}") for name, size in summary["basis"].items()]:
@@ -139,15 +142,15 @@ def describe(summary: Summary) -> Iterator[str]:
         name = ", ".join(f"{column} = {cell or '(blank)'}" for column, cell in group["by"].items())
         yield f"\n{printable(name, 120)}: {counted(group['rows'], 'row')}, {group['sampled']:,} sampled."
         if group["classes"]:
-            yield from _class_lines(group["classes"])
+            yield from _class_lines(group["classes"], noun)
     yield from note_lines(summary["notes"])
 
 
-def _class_lines(classes: list[ClassShare]) -> list[str]:
+def _class_lines(classes: list[ClassShare], noun: str) -> list[str]:
     def line(each: ClassShare) -> tuple[object, ...]:
         if each["share"] is None:
             return each["name"], "-", "-", "-", each["known"]
         interval = f"{each['low']:.1%} to {each['high']:.1%}"
         return each["name"], f"{each['share']:.1%}", interval, each["rows"], each["known"]
 
-    return aligned([("class", "share", "95% interval", "rows", "known"), *map(line, classes)])
+    return aligned([(noun, "share", "95% interval", "rows", "known"), *map(line, classes)])

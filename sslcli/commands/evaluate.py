@@ -1,8 +1,8 @@
 """`evaluate`: methods and graph builders side by side, on given labels that each run has not seen."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypedDict, cast
+from typing import TypedDict, cast
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from sslcli.confidence.table_tasks import labels_and_tasks
 from sslcli.confidence.task import Task
 from sslcli.confidence.twins import with_twins_grouped
 from sslcli.confidence.validation import Trial, pick_in_each_fold, run_trial
-from sslcli.dataset.labels import Labels, require_classes
+from sslcli.dataset.labels import Labels, refuse_tags, require_classes
 from sslcli.errors import SslError, UsageError
+from sslcli.labeling import tag_evaluation
+from sslcli.labeling.tag_evaluation import TagComparison, compare_on_tags
 from sslcli.labeling.truth import Grades, TruthSummary, score_output
 from sslcli.progress import step
 from sslcli.registry import Method
@@ -27,7 +29,9 @@ from sslcli.registry.contenders import (
     methods_named,
     name_of,
 )
-from sslcli.wording import aligned, counted, printable
+from sslcli.tags.methods import learner, takes_tags
+from sslcli.tags.task import TagTask, tasks_with_tags
+from sslcli.wording import aligned, counted, interval_text, listed, printable
 from sslcli.workspace.description import CommandSummary, column_lines, note_lines
 from sslcli.workspace.table_inputs import TableInputs
 from sslcli.workspace.workspace import Workspace
@@ -105,7 +109,7 @@ class Comparison(TypedDict):
 
 class Summary(CommandSummary):
     accuracy: float | None
-    labels: list[Comparison]
+    labels: list[Comparison | TagComparison]
 
 
 def run(workspace: Workspace, options: Options) -> Summary | TruthSummary:
@@ -113,10 +117,15 @@ def run(workspace: Workspace, options: Options) -> Summary | TruthSummary:
         return score_output(workspace, options.truth)
     # Raises for a stale graph, which the user has to fix and is no reason to skip a method.
     _ = TableInputs(workspace).stored
-    tasks, candidates = labels_and_tasks(workspace, options.class_shares), options.candidates
+    has_tags = any(labels.tags for labels in workspace.labels)
+    tasks = (tasks_with_tags if has_tags else labels_and_tasks)(workspace, options.class_shares)
+    candidates = options.candidates
     sources = {each.builder: TableInputs(workspace, each.builder) for each in candidates if each.builder}
-    columns = [
-        _compare(workspace, labels, with_twins_grouped(task), candidates, sources) for labels, task in tasks
+    columns: list[Comparison | TagComparison] = [
+        _compare_on_tags(labels, task, options, sources)
+        if isinstance(task, TagTask)
+        else _compare(workspace, labels, with_twins_grouped(task), candidates, sources)
+        for labels, task in tasks
     ]
     known = [column["table_accuracy"] for column in columns if column["table_accuracy"] is not None]
     accuracy = round(float(np.mean(known)), 4) if len(known) == len(columns) else None
@@ -131,6 +140,28 @@ def describe(summary: Summary | TruthSummary) -> Iterator[str]:
             yield from _comparison_lines(column)
         yield from column_lines(summary)
     yield from note_lines(summary["notes"])
+
+
+def _compare_on_tags(
+    labels: Labels, task: TagTask, options: Options, sources: dict[Method, TableInputs]
+) -> TagComparison:
+    def is_able(each: Contender) -> bool:
+        needs_features = each.method.command in ("train", "self-train")
+        uses_labels = each.builder is not None and sources[each.builder].graph_uses_labels
+        return takes_tags(each.method) and not uses_labels and (task.has_features or not needs_features)
+
+    if not (able := list(filter(is_able, options.candidates))):
+        refuse_tags(labels, options.candidates[0].name)
+    runs = {
+        each.name: (learner(each.method, {}), sources[each.builder] if each.builder else task.inputs)
+        for each in filter(is_able, [_BASELINE, *able])
+    }
+    comparison = compare_on_tags(labels, task, runs, [each.name for each in able])
+    if (options.methods or options.builders) and (
+        skipped := [each.name for each in options.candidates if each not in able]
+    ):
+        comparison["notes"].append(f"Skipped, as unable to give these tags: {listed(skipped, 20)}.")
+    return comparison
 
 
 def _compare(
@@ -235,19 +266,22 @@ def _run_trials(
     return trials, failures
 
 
-def _comparison_lines(column: Comparison) -> Iterator[str]:
-    methods = column["methods"]
+def _comparison_lines(column: Comparison | TagComparison) -> Iterator[str]:
     yield (
         f"{printable(column['column'])!r}: {counted(column['held_out'], 'held-out label')} "
         f"in {counted(column['folds'], 'fold')}. Percent, with 95% intervals."
     )
+    if "has_tags" in column:
+        yield from tag_evaluation.comparison_lines(cast(TagComparison, column))
+        return
+    methods = column["methods"]
     rows = [
         (
             each["name"],
-            _figure(each, "accuracy"),
-            "" if each["is_baseline"] else _figure(each, "gain", "+"),
-            _figure(each, "macro_f1"),
-            _figure(each, "calibration_error"),
+            interval_text(each, "accuracy"),
+            "" if each["is_baseline"] else interval_text(each, "gain", "+"),
+            interval_text(each, "macro_f1"),
+            interval_text(each, "calibration_error"),
             f"{each['seconds']:.2f}",
         )
         for each in methods
@@ -259,7 +293,7 @@ def _comparison_lines(column: Comparison) -> Iterator[str]:
     if column["candidates"] > 1 and column["table_accuracy"] is not None:
         yield (
             f"Highest: {column['best']}. Picking the highest of {column['candidates']} is partly luck; "
-            f"tested on labels that had no part in the pick, it scores {_figure(column, 'accuracy')}."
+            f"tested on labels that had no part in the pick, it scores {interval_text(column, 'accuracy')}."
         )
     yield from note_lines(column["notes"])
 
@@ -269,12 +303,15 @@ def _output_lines(summary: TruthSummary) -> Iterator[str]:
         f"{printable(summary['column'])!r}: {counted(summary['tested'], 'row')} without a given label, "
         f"against {printable(summary['truth'])!r}. Percent, with 95% intervals."
     )
+    if "has_tags" in summary:
+        yield from tag_evaluation.output_lines(summary)
+        return
     figures = {"accuracy": "accuracy", "macro_f1": "macro-F1", "calibration_error": "calibration error"}
     if summary["withheld"]:
         figures["answered_accuracy"] = f"accuracy without the {summary['withheld']:,} withheld"
     if summary["sure"]:
         figures["sure_accuracy"] = f"accuracy of the {summary['sure']:,} at confidence 0.9 or more"
-    yield from aligned([(title, _figure(summary, name)) for name, title in figures.items()])
+    yield from aligned([(title, interval_text(summary, name)) for name, title in figures.items()])
     yield from _recall_lines([("recall", summary)])
 
 
@@ -288,7 +325,7 @@ def _recall_lines(results: Sequence[tuple[str, Grades]]) -> Iterator[str]:
         (
             classes[at]["name"],
             classes[at]["tested"],
-            *(_figure(each["classes"][at], "recall") for _, each in results),
+            *(interval_text(each["classes"][at], "recall") for _, each in results),
         )
         for at in tested[:MOST_RECALL_ROWS]
     ]
@@ -296,10 +333,3 @@ def _recall_lines(results: Sequence[tuple[str, Grades]]) -> Iterator[str]:
     yield from aligned([("class", "tested", *(name for name, _ in results)), *rows])
     if len(tested) > MOST_RECALL_ROWS:
         yield f"  and {len(tested) - MOST_RECALL_ROWS:,} more; --json lists them all"
-
-
-def _figure(figures: Mapping[str, Any], name: str, sign: str = "") -> str:
-    if figures[name] is None:
-        return "-"
-    low, high = (f"{100 * end:{sign}.0f}" for end in figures[f"{name}_interval"])
-    return f"{100 * figures[name]:{sign}.1f} ({low}{' to ' if sign else '-'}{high})"

@@ -30,6 +30,7 @@ class ClassSummary(TypedDict):
 
 class LabelsSummary(TypedDict):
     column: str
+    has_tags: bool
     given: int
     unlabeled: int
     classes: list[ClassSummary]
@@ -49,6 +50,7 @@ class ModelColumn(TypedDict):
 
 class ModelLabels(TypedDict):
     column: str
+    has_tags: bool
     source: str
     classes: list[dict[str, str]]  # each has a name
     landmarks: int
@@ -80,7 +82,9 @@ def run(workspace: Workspace) -> Summary:
         Summary, {"command": "inspect", **workspace.describe(), "columns": columns, "labels": labels}
     )
     if graph and inputs.info:
-        summary["graph"] = graph_summary(graph, inputs.info, workspace.labels[0].codes if labels else None)
+        summary["graph"] = graph_summary(
+            graph, inputs.info, workspace.labels[0].codes if labels and not workspace.labels[0].tags else None
+        )
     return summary
 
 
@@ -110,6 +114,7 @@ def run_on_model(name: str | None) -> ModelSummary:
         "labels": [
             {
                 "column": head.column,
+                "has_tags": head.tagging is not None,
                 "source": head.source,
                 "classes": [{"name": name} for name in head.classes],
                 "landmarks": len(head.student.landmarks),
@@ -127,7 +132,12 @@ def describe(summary: Summary) -> Iterator[str]:
     for labels in summary["labels"]:
         counts = f"{labels['given']:,} given, {labels['unlabeled']:,} unlabeled"
         yield f"Labels in {printable(labels['column'])!r}: {counts}."
-        yield from aligned([("class", "given"), *sorted((c["name"], c["given"]) for c in labels["classes"])])
+        yield from aligned(
+            [
+                ("tag" if labels["has_tags"] else "class", "given"),
+                *sorted((c["name"], c["given"]) for c in labels["classes"]),
+            ]
+        )
         yield from note_lines(labels["notes"])
     if "graph" in summary:
         yield from graph_lines(summary["graph"])
@@ -151,7 +161,8 @@ def describe_model(summary: ModelSummary) -> Iterator[str]:
         yield f"It needs the sentence model {printable(summary['sentence_model'], 200)}."
     for labels in summary["labels"]:
         names = sorted(each["name"] for each in labels["classes"])
-        yield f"Fills {printable(labels['column'])!r}, from {len(names):,} classes: {listed(names)}."
+        count = counted(len(names), "tag" if labels["has_tags"] else "class")
+        yield f"Fills {printable(labels['column'])!r}, from {count}: {listed(names)}."
     yield "Label new rows with `ssl predict TABLE --model FILE`."
 
 
@@ -163,10 +174,16 @@ def _column_table(columns: list[ColumnSummary]) -> Iterable[str]:
 
 def _classes(labels: Labels) -> LabelsSummary:
     counts = np.bincount(labels.codes[labels.codes != UNLABELED], minlength=len(labels.names))
+    each = (
+        zip(labels.tags.names, counts @ labels.tags.members, strict=True)
+        if labels.tags
+        else zip(labels.names, counts, strict=True)
+    )
     return {
         "column": labels.column,
+        "has_tags": labels.tags is not None,
         "given": int(counts.sum()),
         "unlabeled": int(len(labels.codes) - counts.sum()),
-        "classes": [{"name": name, "given": int(n)} for name, n in zip(labels.names, counts, strict=True)],
+        "classes": [{"name": name, "given": int(n)} for name, n in each],
         "notes": list(labels.notes),
     }

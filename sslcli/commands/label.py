@@ -37,7 +37,9 @@ def run(
     result = label_table(workspace, choice, options, needs_model=needs_model, find=workspace.options.find)
     if not (TableInputs(workspace).has_features and workspace.feature_columns):
         return result
-    result.summary["notes"] += [note for labels in workspace.labels for note in guess_hint(workspace, labels)]
+    result.summary["notes"] += [
+        note for labels in workspace.labels if not labels.tags for note in guess_hint(workspace, labels)
+    ]
     if workspace.features.kinds.get("text", 0) > 0.5:
         result.summary["notes"].append(SENTENCE_HINT)
     return result

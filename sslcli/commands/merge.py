@@ -60,11 +60,12 @@ def describe(summary: Summary) -> Iterator[str]:
     if summary["blank"]:
         yield f"{counted(summary['blank'], 'row')} came back with no answer."
     yield from _blank_lines(summary)
-    named = [each for each in summary["classes"] if each["name"].casefold() != OTHER]
-    if other := summary["merged"] - sum(each["merged"] for each in named):
+    has_tags = summary["has_tags"]
+    named = [each for each in summary["classes"] if has_tags or each["name"].casefold() != OTHER]
+    if not has_tags and (other := summary["merged"] - sum(each["merged"] for each in named)):
         yield f"Answered {OTHER!r}, as fitting no class: {counted(other, 'row')}."
     if new := [f"{each['name']} ({each['merged']:,})" for each in named if each["new"]]:
-        yield f"New classes: {listed(new, 20)}."
+        yield f"New {'tags' if has_tags else 'classes'}: {listed(new, 20)}."
     yield from agreement_lines(summary["agreement"])
     conflicts = summary["conflicts"]
     for conflict in conflicts[:MOST_CONFLICTS]:

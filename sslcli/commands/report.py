@@ -15,6 +15,7 @@ from sslcli.dataset.added import AUDITED, PseudoLabels, read_output
 from sslcli.dataset.cells import as_text
 from sslcli.dataset.ignored import ignored_columns
 from sslcli.dataset.labels import class_key
+from sslcli.dataset.list_cells import NO_TAG
 from sslcli.dataset.stems import our_stems, stem_for
 from sslcli.embeddings.storage import EMBEDDING_COLUMN
 from sslcli.errors import SslError, UsageError
@@ -32,6 +33,7 @@ from sslcli.report.certificate import certificate_section
 from sslcli.report.findings import Excerpt, Outcome
 from sslcli.report.layout import lay_out
 from sslcli.report.page import render
+from sslcli.tags.output import read_tagged
 from sslcli.wording import counted, listed, printable
 from sslcli.workspace.description import CommandSummary, note_lines
 from sslcli.workspace.table_inputs import TableInputs
@@ -76,10 +78,12 @@ def run(workspace: Workspace) -> tuple[str, Summary]:
         notes.append(objection.note(column))
     statement = statement_of(table, column, stem, workspace.options.case_sensitive)
     # A certificate has the shares that its audit showed.
-    shares, cautions = ([], []) if statement else shares_of(workspace, guesses.names)
+    tagged = read_tagged(table, stem, workspace.options.case_sensitive) if guesses.tags else None
+    names = (tagged or guesses).names
+    shares, cautions = ([], []) if statement else shares_of(workspace, (*names, *[NO_TAG] * bool(tagged)))
     notes += cautions
     outcome = Outcome(
-        tuple(name[:SHOWN_CHARACTERS] for name in guesses.names),
+        tuple(name[:SHOWN_CHARACTERS] for name in names),
         pseudo.codes,
         pseudo.confidence,
         pseudo.is_given,
@@ -87,9 +91,11 @@ def run(workspace: Workspace) -> tuple[str, Summary]:
         is_checked=objection is None,
         is_audited=_from_source(pseudo, AUDITED),
     )
+    if tagged:
+        outcome, names = outcome.with_tags(tagged.marks, tagged.probabilities), (*names, NO_TAG)
     opening = []
     if statement:
-        keys = [class_key(name, workspace.options.case_sensitive) for name in guesses.names]
+        keys = [class_key(name, workspace.options.case_sensitive) for name in names]
         opening = [certificate_section(statement, outcome, keys, _from_source(pseudo, UNCERTIFIED))]
     elif was_certified(table, stem):
         notes.insert(

@@ -2,22 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TypedDict
+from typing import TypeAlias, TypedDict
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Ints
+from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.budget import SelectionOptions, Team
-from sslcli.budget.answers.batch import Batch, BatchSummary, configuration_lines
+from sslcli.budget.answers.batch import Batch, BatchSummary, configuration_lines, tag_instructions
 from sslcli.budget.answers.dealing import deal
 from sslcli.budget.answers.skipping import skipped_rows
+from sslcli.budget.answers.tag_vocabulary import TagVocabulary
 from sslcli.budget.pool import Pool
 from sslcli.budget.search import SearchSummary, classes_to_offer, search_summary, selection_for
+from sslcli.budget.selection import Selection
+from sslcli.budget.tag_selection import select_tag_rows
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 from sslcli.progress import step
 from sslcli.wording import counted, listed, printable
 from sslcli.workspace.description import column_lines, note_lines
+
+# The rows, the suggestion and its confidence for some of their positions, what was searched for, and notes.
+Chosen: TypeAlias = tuple[Selection, dict[int, tuple[str, float]], SearchSummary, list[str]]
 
 
 class Hand(TypedDict):
@@ -29,6 +35,7 @@ class Hand(TypedDict):
 class Summary(BatchSummary, SearchSummary):
     given: int
     classes: list[str]
+    separator: str | None  # if those are tags
     budget: int
     selected: int
     strategy: str
@@ -58,17 +65,13 @@ def run(
     )
     pool.require_open_rows()
     with step("Selecting rows"):
-        selection = selection_for(pool, options.budget, options.strategy, barred, options.classes)
+        selection, suggestions, search, search_notes = (_for_tags if labels.tags else _for_classes)(
+            pool, options, barred
+        )
     if not len(selection.rows):
         why = f"{pool.table.name}: every unlabeled row is excluded, or a copy of a labeled one."
         raise SslError(f"{why} {skip_note}" if journal else why)
     hands = _hands(len(selection.rows), team, pool.seed) if team else {}
-    suggestions = {
-        position: (pool.named_labels.names[code], float(selection.confidence[position]))
-        for position, code in enumerate(selection.suggested)
-        if code != UNLABELED
-    }
-    search, search_notes = search_summary(pool, options.classes, selection)
     notes = pool.notes() + search_notes + [skip_note] * bool(journal)
     if len(selection.rows) < options.budget:
         notes.append("The batch is smaller than the budget, since no other distinct row is left to label.")
@@ -77,7 +80,8 @@ def run(
         **pool.describe(),
         "column": pool.column,
         "given": int(np.count_nonzero(pool.labels[0].codes != UNLABELED)),
-        "classes": list(labels.names),
+        "classes": list((labels.tags or labels).names),
+        "separator": labels.notation.tags.separator if labels.notation.tags else None,
         "budget": options.budget,
         "selected": len(selection.rows),
         "strategy": selection.strategy,
@@ -94,6 +98,36 @@ def run(
     return Batch(table, summary, selection.rows, pool.offered(classes), suggestions, hands)
 
 
+def _for_classes(pool: Pool, options: SelectionOptions, barred: Mask) -> Chosen:
+    selection = selection_for(pool, options.budget, options.strategy, barred, options.classes)
+    suggestions = {
+        position: (pool.named_labels.names[code], float(selection.confidence[position]))
+        for position, code in enumerate(selection.suggested)
+        if code != UNLABELED
+    }
+    return selection, suggestions, *search_summary(pool, options.classes, selection)
+
+
+def _for_tags(pool: Pool, options: SelectionOptions, barred: Mask) -> Chosen:
+    labels, vocabulary = pool.column_labels, pool.vocabulary(options.classes)
+    assert labels.tags
+    assert isinstance(vocabulary, TagVocabulary)
+    selection, found = select_tag_rows(
+        pool, vocabulary, labels.codes, options.budget, options.strategy, barred
+    )
+    suggestions = {
+        position: (
+            vocabulary.names[vocabulary.set_of(np.flatnonzero(found.marks[row]).tolist())],
+            float(found.confidence[row]),
+        )
+        for position, row in enumerate(selection.rows)
+        if found
+    }
+    missing = vocabulary.tags.names[len(labels.tags.names) :]
+    notes = [f"No row has the tag {listed(missing)} yet."] * bool(missing and labels.names)
+    return selection, suggestions, {"find": None, "missing": missing}, notes
+
+
 def _hands(rows: int, team: Team, seed: int) -> dict[str, Ints]:
     hands = deal(rows, len(team.people), team.overlap, seed)
     if not len(hands[-1]):
@@ -107,7 +141,9 @@ def describe(summary: Summary) -> Iterator[str]:
         f"({summary['strategy']}), from {counted(summary['given'], 'given label')}. "
         f"Fill in {printable(summary['column'])!r}, then run `ssl merge`."
     )
-    if summary["catch_all"]:
+    if summary["separator"]:
+        yield f"{tag_instructions(summary['separator'])} Leave a row blank if you cannot tell."
+    elif summary["catch_all"]:
         yield f"Answer {summary['catch_all']!r} where no class fits. Leave a row blank if you cannot tell."
     else:
         yield "Leave a row blank if no class fits, or if you cannot tell."

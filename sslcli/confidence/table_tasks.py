@@ -6,7 +6,7 @@ from sslcli.confidence.task import SideInputs, Task
 from sslcli.dataset.classes import Classes, read_classes
 from sslcli.dataset.columns import listing
 from sslcli.dataset.labels import MAX_CLASSES, Labels, parse_class_shares, require_classes
-from sslcli.dataset.table import STREAM_INSTEAD
+from sslcli.dataset.table import STREAM_INSTEAD, Table
 from sslcli.errors import SslError, UsageError
 from sslcli.given import Given
 from sslcli.resources import require_memory
@@ -25,24 +25,27 @@ ROW_BYTES = 600
 
 def tasks_for(workspace: Workspace, class_shares: str | None = None) -> list[Task]:
     """A task for each label column, from its labels alone. They share the features and the graph."""
+    inputs = TableInputs(workspace)
+    return [task_for(workspace, labels, inputs, class_shares) for labels in workspace.labels]
+
+
+def task_for(workspace: Workspace, labels: Labels, inputs: Inputs, class_shares: str | None) -> Task:
     if class_shares and len(workspace.labels) > 1:
         raise UsageError("--class-shares describes one label column. Fill the columns in separate runs.")
-    inputs, tasks = TableInputs(workspace), []
-    for labels in workspace.labels:
-        require_classes(labels, workspace.table)
-        tasks.append(_task(workspace, labels, inputs, class_shares))
-    return tasks
+    require_classes(labels, workspace.table)
+    return _task(workspace, labels, inputs, class_shares)
 
 
 def classes_of(workspace: Workspace) -> Classes | None:
-    """The classes and votes that --classes and --guess bring, if either is in force."""
+    """The classes and votes that --classes and --guess bring, if either is in force. Not for tags."""
     options = workspace.options
     if not (options.guess or options.classes):
         return None
     if len(workspace.labels) > 1:
         flag = "--guess" if options.guess else "--classes"
         raise UsageError(f"{flag} is about one label column. Fill the columns in separate runs.")
-    return read_classes(workspace.table, workspace.labels[0], options)
+    labels = workspace.labels[0]
+    return None if labels.tags else read_classes(workspace.table, labels, options)
 
 
 def outside_task(workspace: Workspace, classes: Classes, class_shares: str | None = None) -> Task | None:
@@ -97,12 +100,16 @@ def _too_little(workspace: Workspace, classes: Classes) -> str:
     )
 
 
-def _task(workspace: Workspace, labels: Labels, inputs: Inputs, class_shares: str | None) -> Task:
-    rows, classes = len(labels.codes), len(labels.names)
+def require_room(table: Table, classes: int) -> None:
+    rows = table.data.num_rows
     require_memory(
-        workspace.table.data.nbytes + rows * (ROW_BYTES + 4 * SCORE_COPIES * classes),
+        table.data.nbytes + rows * (ROW_BYTES + 4 * SCORE_COPIES * classes),
         f"Scoring {rows:,} rows for {classes:,} classes",
         STREAM_INSTEAD,
     )
+
+
+def _task(workspace: Workspace, labels: Labels, inputs: Inputs, class_shares: str | None) -> Task:
+    require_room(workspace.table, classes := len(labels.names))
     given = Given(labels.codes, classes, parse_class_shares(class_shares, labels) if class_shares else None)
     return Task(given, inputs, workspace.seed, SideInputs(labels.names))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -125,7 +125,7 @@ class Task:
         is_open[self.repeats] = False
         return is_open
 
-    def with_labels(self, given: Given) -> "Task":
+    def with_labels(self, given: Given) -> Self:
         """The same table under other labels, without the earlier stage, which has seen them all."""
         return replace(self, given=given, side=replace(self.side, earlier=None))
 
@@ -147,7 +147,7 @@ class Task:
         )
         return replace(self, given=given, outside=None)
 
-    def with_groups(self, groups: Ints) -> "Task":
+    def with_groups(self, groups: Ints) -> Self:
         """`groups` numbers the labeled rows, alike where they would vouch for each other if tested apart.
 
         One label, drawn at random, stands for each group, and the others become `repeats`. So every method

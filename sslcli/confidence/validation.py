@@ -6,9 +6,12 @@ from time import perf_counter
 
 import numpy as np
 
+from sslcli.arrays import Floats, Ints
 from sslcli.confidence.folds import Folds
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.task import Guesses, Task
+
+CROSS_FOLDS = 3  # each costs a run of the method
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,24 @@ def run_trial(learn: Callable[[Task], Inference], task: Task, folds: Folds) -> T
         own_accuracy.append(float(right.sum()) / max(len(right), 1))
     # The first run also pays for what all share, such as the graph.
     return Trial(Guesses(classes, confidence), tuple(own_accuracy), float(np.median(seconds)))
+
+
+def cross_fitted(task: Task, without: Callable[[Ints], Floats]) -> Floats:
+    """A labeled row's probabilities from a fit `without` its fold; the others' from the mean of those fits.
+
+    A method's own held-out probabilities will not do for counting. Its other rows are scored by another fit,
+    and the gap between the two would pass for a difference in the classes' shares.
+    """
+    given = task.given
+    shuffled = np.random.default_rng(task.seed).permutation(given.rows)
+    dealt = shuffled[np.argsort(given.codes[shuffled], kind="stable")]
+    probabilities = np.zeros((task.size, given.class_count), np.float32)
+    for fold in (dealt[start::CROSS_FOLDS] for start in range(min(CROSS_FOLDS, len(dealt)))):
+        fitted = without(fold)
+        probabilities[fold] = fitted[fold]
+        fitted[given.rows] = 0
+        probabilities += fitted * (len(fold) / len(dealt))
+    return probabilities
 
 
 def pick_in_each_fold(trials: Sequence[Trial], folds: Folds) -> Guesses:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Ints
+from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.budget.answers.superseding import before_merging
+from sslcli.budget.answers.tag_vocabulary import TagVocabulary
 from sslcli.budget.pool import Pool, by_row
 from sslcli.budget.pseudo_labeled import PseudoLabeled, is_audit, sample_behind
 from sslcli.counting.estimate import Sample, Scores
@@ -22,6 +23,7 @@ class Audit:
     answers: Ints  # a class or UNLABELED for each row of the table
     sample: Sample  # the part of the audit that was drawn uniformly
     notes: tuple[str, ...] = ()
+    members: Mask | None = None  # where `names` are tags, an answer is a set: one of these rows
 
 
 def read_audit(pool: Pool, files: Sequence[Table], new_classes: Sequence[str] = ()) -> Audit:
@@ -31,7 +33,7 @@ def read_audit(pool: Pool, files: Sequence[Table], new_classes: Sequence[str] = 
     pseudo = PseudoLabeled(pool, None if earlier and is_audit(pool, files, pool.find(files)) else earlier)
     vocabulary = pool.vocabulary([*pseudo.names, *new_classes])
     matches, notes = pool.read(files, vocabulary, new_classes)
-    drawn = pseudo.rows[sample_behind(pool, pseudo, files, matches)]
+    drawn = sample_behind(pool, pseudo, files, matches)
     answered = [found for found in matches if not vocabulary.is_marker(found.answer.text)]
     vocabulary.admit([found.answer for found in answered])
     answers = np.full(pool.table.data.num_rows, UNLABELED)
@@ -39,16 +41,21 @@ def read_audit(pool: Pool, files: Sequence[Table], new_classes: Sequence[str] = 
         said = {vocabulary.code_of(each.answer.text) for each in found}
         answers[row] = said.pop() if len(said) == 1 else UNLABELED
 
-    # The table holds the likeliest class's probability. The other classes share what is left.
-    count = len(vocabulary.names)
-    is_scored = (answers[pseudo.rows] != UNLABELED) | np.isin(pseudo.rows, drawn)
+    names, rows = tuple(vocabulary.parts.names), np.unique(pseudo.rows)
+    count, is_scored = len(names), (answers[rows] != UNLABELED) | np.isin(rows, drawn)
     is_scored |= (
         np.random.default_rng(pool.seed).random(len(is_scored)) * len(is_scored) * count < MOST_SCORES
     )
-    guessed = np.array(list(map(vocabulary.code_of, pseudo.names)))[pseudo.codes[is_scored]]
-    confidence = pseudo.confidence[is_scored].astype(np.float32)[:, None]
-    scores = np.where(guessed[:, None] == np.arange(count), confidence, (1 - confidence) / max(count - 1, 1))
+    used = np.isin(pseudo.rows, rows := rows[is_scored]) & (pseudo.codes != UNLABELED)
+    guessed = np.array(list(map(vocabulary.parts.code_of, pseudo.names)))[pseudo.codes[used]]
+    places, confidence = np.searchsorted(rows, pseudo.rows[used]), pseudo.confidence[used]
+    scores = np.zeros((len(rows), count), np.float32)
+    # Only what was given out is scored. Classes, unlike tags, share what is left.
+    if not pseudo.has_tags:
+        scores[places] = (1 - confidence[:, None]) / max(count - 1, 1)
+    scores[places, guessed] = confidence
     rest = np.zeros(len(answers), bool)
     rest[pseudo.rows], rest[drawn] = True, False
-    sample = Sample(drawn, answers[drawn], rest, Scores(pseudo.rows[is_scored], scores))
-    return Audit(tuple(vocabulary.names), answers, sample, tuple(notes))
+    sample = Sample(drawn, answers[drawn], rest, Scores(rows, scores))
+    members = vocabulary.members() if isinstance(vocabulary, TagVocabulary) else None
+    return Audit(names, answers, sample, tuple(notes), members)

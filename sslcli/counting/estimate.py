@@ -109,6 +109,28 @@ def count_classes(known: Ints, class_count: int, samples: Sequence[Sample], grou
     return Counts(estimate, np.fmin(low, estimate), np.fmax(high, estimate))
 
 
+def count_tags(known: Ints, members: Mask, samples: Sequence[Sample], groups: Groups) -> Counts:
+    """Each tag as a column of two classes. `known` and the samples have sets, which are rows of `members`."""
+
+    def count(tag: int) -> Floats:
+        has_tag = np.append(members[:, tag], UNLABELED)
+        own = [
+            replace(each, classes=has_tag[each.classes], scores=_two_sided(each.scores, tag))
+            for each in samples
+        ]
+        found = count_classes(has_tag[known], 2, own, groups)
+        return np.array([found.estimate[:, 1], found.low[:, 1], found.high[:, 1]])
+
+    counts = np.reshape([count(tag) for tag in range(members.shape[1])], (-1, 3, groups.count))
+    return Counts(*counts.transpose(1, 2, 0))
+
+
+def _two_sided(scores: Scores | None, tag: int) -> Scores | None:
+    return scores and Scores(
+        scores.rows, np.column_stack([1 - scores.probabilities[:, tag], scores.probabilities[:, tag]])
+    )
+
+
 def _finding(known: Ints, class_count: int, sample: Sample, groups: Groups) -> _Finding:
     is_answered = sample.classes != UNLABELED
     rows, hits = sample.rows[is_answered], one_hot(sample.classes[is_answered], class_count)

@@ -13,16 +13,20 @@ from sslcli.confidence.random_sample import random_sample
 from sslcli.confidence.table_tasks import evidence_task
 from sslcli.confidence.task import Task
 from sslcli.confidence.twins import with_twins_grouped
+from sslcli.confidence.validation import cross_fitted
 from sslcli.counting.estimate import Sample, Scores
 from sslcli.given import Given
 from sslcli.labeling.review import inputs_of_part
+from sslcli.tags import validation
+from sslcli.tags.claims import run_tags
+from sslcli.tags.methods import blend
+from sslcli.tags.task import GivenTags, TagTask
 from sslcli.workspace.inputs import Inputs
 from sslcli.workspace.table_inputs import TableInputs
 from sslcli.workspace.workspace import Workspace
 
 # Of a large table, so many rows are scored beside the labeled ones: at least this, and this for each label.
 SCORED_ROWS, SCORED_PER_LABEL = 5000, 4
-FOLDS = 3  # each costs a run of the blend
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,10 @@ def given_sample(workspace: Workspace, is_random: bool = False) -> GivenSample |
         scored, inputs = np.arange(task.size), task.inputs
     else:
         scored, inputs = _rows_to_score(workspace, labels.codes)
-        task = Task(Given(labels.codes[scored], len(labels.names)), inputs, workspace.seed)
+        if labels.tags:
+            task = TagTask(GivenTags.of(labels.codes[scored], labels.tags.members), inputs, workspace.seed)
+        else:
+            task = Task(Given(labels.codes[scored], len(labels.names)), inputs, workspace.seed)
     stretch = 0 if is_random else random_sample(task).length
     task = with_twins_grouped(task)
     if not (stretch or is_random) and (objection := _objection(task)):
@@ -52,7 +59,11 @@ def given_sample(workspace: Workspace, is_random: bool = False) -> GivenSample |
         rows, rest = scored[task.given.rows], labels.codes == UNLABELED
     # A twin in the stretch would be scored by fits that saw its label, on the twin that stands for it.
     has_model = len(labels.names) > 1 and not (stretch and len(task.repeats))
-    scores = Scores(scored, cross_predictions(task)[:, : len(labels.names)]) if has_model else None
+    scores = (
+        Scores(scored, cross_predictions(task)[:, : len((labels.tags or labels).names)])
+        if has_model
+        else None
+    )
     sample = Sample(rows, labels.codes[rows], rest, scores)
     return GivenSample(sample, "random sample" if stretch else "random labels")
 
@@ -67,6 +78,11 @@ def _rows_to_score(workspace: Workspace, codes: Ints) -> tuple[Ints, Inputs]:
 
 
 def _objection(task: Task) -> NoEstimate | None:
+    if isinstance(task, TagTask):
+        if not task.given.can_be_learned:
+            return NoEstimate("all the labels are alike")
+        found = run_tags(blend, task).accuracy
+        return found if isinstance(found, NoEstimate) else None
     if np.count_nonzero(task.given.counts) == 1:
         return NoEstimate("all the labels are of one class")
     verdict = assess(task, learn(task)).accuracy
@@ -78,21 +94,13 @@ def _objection(task: Task) -> NoEstimate | None:
 
 
 def cross_predictions(task: Task) -> Floats:
-    """A labeled row's probabilities from a fit without its fold; the others' from the mean of those fits.
+    if isinstance(task, TagTask):
+        return validation.cross_predictions(task)
 
-    The blend's own held-out probabilities will not do. Its other rows are scored by another fit, and the
-    gap between the two would pass for a difference in the classes' shares.
-    """
-    given = task.given
-    shuffled = np.random.default_rng(task.seed).permutation(given.rows)
-    dealt = shuffled[np.argsort(given.codes[shuffled], kind="stable")]
-    folds = [dealt[start::FOLDS] for start in range(min(FOLDS, len(dealt)))]
-    probabilities = np.zeros((task.size, given.class_count), np.float32)
-    for fold in folds:
-        taught, present = task.with_codes(given.without(fold).codes)
-        fitted = np.zeros_like(probabilities)
+    def without(fold: Ints) -> Floats:
+        taught, present = task.with_codes(task.given.without(fold).codes)
+        fitted = np.zeros((task.size, task.given.class_count), np.float32)
         fitted[:, present] = learn(taught).probabilities if len(present) > 1 else 1
-        probabilities[fold] = fitted[fold]
-        fitted[given.rows] = 0
-        probabilities += fitted * (len(fold) / len(dealt))
-    return probabilities
+        return fitted
+
+    return cross_fitted(task, without)

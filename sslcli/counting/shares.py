@@ -7,11 +7,12 @@ from typing import TypedDict
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Ints
+from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.confidence.accuracy import NoEstimate
 from sslcli.counting.audit_answers import Audit
-from sslcli.counting.estimate import Groups, Sample, count_classes
+from sslcli.counting.estimate import Groups, Sample, count_classes, count_tags
 from sslcli.counting.given_sample import given_sample
+from sslcli.dataset.labels import codes_among
 from sslcli.dataset.stems import our_stems
 from sslcli.errors import SslError, UsageError
 from sslcli.progress import step
@@ -39,13 +40,20 @@ class Evidence:
     known: Ints  # a class or UNLABELED for each row
     samples: dict[str, Sample]  # by their basis: "random labels", "random sample" or "audit"
     notes: tuple[str, ...]
+    members: Mask | None = None  # where `names` are tags, rows are known by their sets: the rows of this
 
     def shares(self, groups: Groups | None = None) -> list[list[ClassShare]]:
         """For each group, or for the whole table as one, every class in the order of `names`."""
         groups = groups or Groups(np.zeros(len(self.known), np.intp), 1)
-        counts = count_classes(self.known, len(self.names), list(self.samples.values()), groups)
+        samples, rows = list(self.samples.values()), np.flatnonzero(self.known != UNLABELED)
+        if self.members is None:
+            counts = count_classes(self.known, len(self.names), samples, groups)
+            tally = groups.tally(self.known, len(self.names))
+        else:
+            counts = count_tags(self.known, self.members, samples, groups)
+            tally = groups.sums(rows, self.members[self.known[rows]].astype(float))
         figures = np.stack([counts.estimate, counts.low, counts.high], axis=2)
-        known = groups.tally(self.known, len(self.names)).astype(int).tolist()
+        known = tally.astype(int).tolist()
         return [
             [_class_share(name, size, *each) for name, *each in zip(self.names, *group, strict=True)]
             for size, *group in zip(groups.sizes[:, 0].tolist(), figures.tolist(), known, strict=True)
@@ -64,14 +72,15 @@ def gather_evidence(workspace: Workspace, audit: Audit | None = None, is_random:
     """Pseudo-labels are never counted. `is_random` is the user's word on the given labels."""
     labels = workspace.labels[0] if workspace.labels else None
     given = labels.codes if labels else np.full(workspace.table.data.num_rows, UNLABELED)
-    names, known, samples = labels.names if labels else (), given, {}
+    names, known, samples = (labels.tags or labels).names if labels else (), given, {}
+    members = labels.tags.members if labels and labels.tags else None
     notes = audit.notes if audit else ()
     if audit:
-        names, known = audit.names, np.where(given == UNLABELED, audit.answers, given)
+        names, members, known = audit.names, audit.members, np.where(given == UNLABELED, audit.answers, given)
         if len(audit.sample.rows):
             samples["audit"] = audit.sample
     if (known != UNLABELED).all():
-        return Evidence(names, known, {}, notes)
+        return Evidence(names, known, {}, notes, members)
 
     reason = "no row has a label"
     # An audit that was merged is among the labels, and must not count twice.
@@ -90,7 +99,7 @@ def gather_evidence(workspace: Workspace, audit: Audit | None = None, is_random:
             reason = found.reason
         else:
             samples[found.basis] = found.sample.with_classes(len(names))
-    return Evidence(names, known, samples, (*notes, *_cautions(workspace, known, samples, reason)))
+    return Evidence(names, known, samples, (*notes, *_cautions(workspace, known, samples, reason)), members)
 
 
 def shares_of(workspace: Workspace, names: Sequence[str]) -> tuple[list[ClassShare | None], tuple[str, ...]]:
@@ -100,7 +109,10 @@ def shares_of(workspace: Workspace, names: Sequence[str]) -> tuple[list[ClassSha
     except SslError as error:
         return [None] * len(names), (f"The classes' shares are unknown. {error}",)
     found = {code: each for code, each in enumerate(evidence.shares()[0]) if each["share"] is not None}
-    codes = workspace.labels[0].codes_of(names) if found else [UNLABELED] * len(names)
+    if evidence.members is not None:
+        codes = codes_among(names, evidence.names, workspace.options.case_sensitive).tolist()
+    else:
+        codes = workspace.labels[0].codes_of(names) if found else [UNLABELED] * len(names)
     return list(map(found.get, codes)), evidence.notes
 
 
@@ -111,7 +123,8 @@ def _cautions(workspace: Workspace, known: Ints, samples: dict[str, Sample], rea
         f"label and merge a random sample: ssl select {table} --strategy random --budget {ADVISED_SAMPLE} "
         "-o batch.csv"
     )
-    if our_stems(workspace.table):
+    # An audit of tags draws tags, and so few of its rows are a random sample of rows.
+    if our_stems(workspace.table) and not any(labels.tags for labels in workspace.labels):
         advice = (
             f"fill in an audit: ssl audit {table} --uniform --budget {ADVISED_SAMPLE} -o audit.csv, "
             f"and then ssl count {table} audit.csv. Or {advice}"

@@ -26,6 +26,8 @@ def with_classes_of(ours: Labels, theirs: Labels, matches: Ints) -> tuple[Labels
     names = (*ours.names, *(theirs.names[at] for at in new))
     if theirs.notation.declared and ours.notation.is_plain and ours.values.type == theirs.values.type:
         ours = replace(ours, notation=theirs.notation)
+    if theirs.notation.tags and not ours.notation.tags:
+        ours = replace(ours, notation=theirs.notation)
     return replace(ours, names=names, values=_values(ours, theirs.values.take(new), names)), codes
 
 

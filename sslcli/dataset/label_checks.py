@@ -1,7 +1,10 @@
 """Signs that a label column's values are not the classes that they seem to be."""
 
 import re
+import shlex
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from statistics import median
 from unicodedata import category, east_asian_width
 
@@ -28,7 +31,9 @@ _DATES = (
 _MOMENT = re.compile(rf"(?:{_MONTH},?\s)?(?:{'|'.join(_DATES)})(?:[T\s,:].*)?")
 _IDENTIFIER = re.compile(r"(?=.*@|.*://|(?:\D*\d){4}|[0-9a-f]{8})\S+")
 _SAYS_UNLABELED = re.compile(r"un(?:labell?ed|categori[sz]ed|classified|assigned)|to ?do|tbd", re.IGNORECASE)
-_JOINERS = "#;|,+/&"
+JOINERS = "#;|,"
+_WORD_JOINERS = "+/&"  # common inside the name of one class
+_MOVING_PARTS = 0.2  # the share of the parts that must turn up in several places
 
 
 def what_else(names: Sequence[str], given: int) -> str | None:
@@ -127,18 +132,55 @@ def _near_duplicates(names: Sequence[str]) -> list[str]:
 
 
 def _joined(names: Sequence[str]) -> list[str]:
-    """Classes made of other classes, or of another's parts in a different order."""
+    if not (found := joined_tags(names, JOINERS + _WORD_JOINERS)):
+        return []
+    return [f"{found.doubt}, and each was read as a class of its own. If they are tags, pass {found.option}."]
+
+
+@dataclass(frozen=True)
+class JoinedTags:
+    separator: str
+    examples: list[str]
+
+    @property
+    def doubt(self) -> str:
+        look = "looks" if len(self.examples) == 1 else "look"
+        return f"{listing(self.examples, 4)} {look} like two or more labels in one cell"
+
+    @property
+    def option(self) -> str:
+        return f"--tags {shlex.quote(self.separator)}"
+
+
+def joined_tags(names: Sequence[str], separators: str = JOINERS) -> JoinedTags | None:
+    """Classes made of other classes, or of parts that combine freely.
+
+    The parts of a path such as Sports|Tennis, or of Paris, France, keep their places.
+    """
     known = {name.casefold() for name in names}
-    for joiner in _JOINERS:
-        alike: dict[frozenset[str], list[str]] = {}
-        for name in names:
-            if len(parts := frozenset(part.strip() for part in name.casefold().split(joiner)) - {""}) > 1:
-                alike.setdefault(parts, []).append(name)
-        found = [name for parts, each in alike.items() if parts <= known or len(each) > 1 for name in each]
-        if found:
-            return [
-                f"{listing(found, 4)} look{'s' * (len(found) == 1)} like two or more labels in one cell, "
-                "not like separate classes. A label is one class a row, so each spelling was counted as one. "
-                "Keep one label in each cell, or give each a yes/no column and repeat --label."
-            ]
-    return []
+    for separator in separators:
+        parts_of = {
+            name: parts
+            for name in names
+            if len(
+                parts := list(dict.fromkeys(filter(None, map(str.strip, name.casefold().split(separator)))))
+            )
+            > 1
+        }
+        orders = Counter(map(frozenset, set(map(tuple, parts_of.values()))))
+        found = [
+            name
+            for name, parts in parts_of.items()
+            if known.issuperset(parts) or orders[frozenset(parts)] > 1
+        ]
+        places: dict[str, set[int]] = {}
+        for parts in parts_of.values():
+            for place, part in enumerate(parts):
+                places.setdefault(part, set()).add(place)
+        moving = sum(len(each) > 1 or (part in known and each != {0}) for part, each in places.items())
+        # Hardly any class has a semicolon in its name, so there it is enough that a part comes again.
+        if separator == ";" and sum(map(len, parts_of.values())) > len(places.keys() - known):
+            found = found or list(parts_of)
+        if found or (moving > 1 and moving >= _MOVING_PARTS * len(places)):
+            return JoinedTags(separator, found or list(parts_of))
+    return None

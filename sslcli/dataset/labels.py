@@ -3,21 +3,30 @@
 import math
 import re
 import shlex
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sslcli.arrays import UNLABELED, Floats, Ints
+from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.cells import is_list, is_text, whole
 from sslcli.dataset.columns import columns_named, find_column, fold, listing, typed_names
-from sslcli.dataset.label_checks import doubts_about, likely_placeholder, says_unlabeled, what_else
+from sslcli.dataset.label_checks import (
+    doubts_about,
+    joined_tags,
+    likely_placeholder,
+    says_unlabeled,
+    what_else,
+)
+from sslcli.dataset.list_cells import TagSpelling
 from sslcli.dataset.mixed import MIXED
-from sslcli.dataset.notation import Notation, label_texts
+from sslcli.dataset.notation import Notation, is_label_column, label_texts
 from sslcli.dataset.stems import our_columns
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError, nearest_hint
@@ -29,7 +38,15 @@ _WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(?:\.0+|,00?)")
 
 
 @dataclass(frozen=True)
+class Tags:
+    names: tuple[str, ...]
+    members: Mask  # sets by tags
+
+
+@dataclass(frozen=True)
 class Labels:
+    """In a column of tags, each different set is coded and named as a class is. No method may learn those."""
+
     column: str
     codes: Ints  # one per row: a class from 0, in order of first appearance, or UNLABELED
     names: tuple[str, ...]
@@ -40,8 +57,15 @@ class Labels:
     is_vouched: bool = False  # whether the user or the file says that the values are classes
     placeholder: str | None = None  # in a column with no gap, the class that may stand for one
 
+    @cached_property
+    def tags(self) -> Tags | None:
+        return tags_of(self.names, self.notation) if self.notation.tags else None
+
     def codes_of(self, texts: Iterable[str]) -> list[int]:
         """The class that each text spells, by the rules that merged the column's cells, or UNLABELED."""
+        if self.notation.tags:
+            sets = {set_key(name, self.notation): code for code, name in enumerate(self.names)}
+            return [sets.get(set_key(text, self.notation), UNLABELED) for text in texts]
         names, texts = list(map(self.notation.name_of, self.names)), map(self.notation.name_of, texts)
         exact = {class_key(name, True): code for code, name in enumerate(names)}
         folded: dict[str, int] = {}
@@ -59,6 +83,42 @@ def class_key(text: str, case_sensitive: bool) -> str:
     if number := _WHOLE_NUMBER.fullmatch(text):
         return number[1]
     return text if case_sensitive or len(text) == 1 else text.casefold()
+
+
+def codes_among(texts: Iterable[str], names: Iterable[str], case_sensitive: bool) -> Ints:
+    """Which of `names` each text spells, or UNLABELED."""
+    codes = {class_key(name, case_sensitive): code for code, name in enumerate(names)}
+    return np.array([codes.get(class_key(text, case_sensitive), UNLABELED) for text in texts], np.intp)
+
+
+def set_key(text: str, notation: Notation) -> str:
+    """What all spellings of one set of tags have in common; "" for no label."""
+    assert notation.tags
+    tags = notation.tags_in(text)
+    return (
+        ""
+        if tags is None
+        else notation.tags.join(class_key(tag, notation.tags.case_sensitive) for tag in tags)
+    )
+
+
+def tags_of(sets: Iterable[str], notation: Notation) -> Tags:
+    """The tags that these sets name, in alphabetical order."""
+    assert notation.tags
+    lists = [notation.tags_in(name) or [] for name in sets]
+    spellings = dict.fromkeys(tag for tags in lists for tag in tags)
+    keys = {tag: class_key(tag, notation.tags.case_sensitive) for tag in spellings}
+    names = {key: tag for tag, key in reversed(keys.items())}
+    if len(names) > MAX_CLASSES:
+        raise SslError(
+            f"The labels have {len(names):,} different tags, and the limit is {MAX_CLASSES:,}. "
+            "Check --label and --tags, or drop rare tags."
+        )
+    codes = {key: code for code, key in enumerate(sorted(names))}
+    members = np.zeros((len(lists), len(codes)), bool)
+    rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
+    members[rows, np.array([codes[keys[tag]] for tags in lists for tag in tags], np.intp)] = True
+    return Tags(tuple(names[key] for key in codes), members)
 
 
 def may_be_marker(key: str) -> bool:
@@ -107,9 +167,10 @@ def partly_filled(table: Table) -> list[str]:
     return sorted(partly, key=lambda name: -gaps[name])
 
 
-def read_labels(table: Table, column: str, options: ColumnOptions) -> Labels:
-    spellings, positions, notation = label_texts(table, column)
-    if len(spellings) > 25 * MAX_CLASSES:
+def read_labels(table: Table, column: str, options: ColumnOptions, tags: TagSpelling | None = None) -> Labels:
+    """`tags` is for a column that is no label column, and holds tags all the same."""
+    spellings, positions, notation = label_texts(table, column, tags)
+    if len(spellings) > 25 * MAX_CLASSES and not notation.tags:
         raise SslError(
             f"{table.name}, column {column!r}: {len(spellings):,} different values, and the limit is "
             f"{MAX_CLASSES:,} classes. ssl is for classes, not continuous numbers or ids: check --label."
@@ -121,6 +182,13 @@ def read_labels(table: Table, column: str, options: ColumnOptions) -> Labels:
     markers = [notation.name_of(marker) for marker in options.unlabeled] + [""] * bool(notation.declared)
     marker_keys = [class_key(marker, options.case_sensitive) for marker in markers]
     notes = _remove_markers(groups, spellings, counts, f"{table.name}, column {column!r}", marker_keys)
+    if notation.tags:
+        for position in set(range(len(spellings))).difference(*groups.values()):
+            spellings[position] = ""
+        labels = _tag_labels(column, spellings, positions, notation, notes)
+        for flag in ["--find"] * bool(options.find) + ["--guess"] * bool(options.guess):
+            refuse_tags(labels, flag)
+        return labels
 
     code_of = np.full(len(spellings), UNLABELED, np.int32)
     usual, merged = [], []
@@ -129,9 +197,11 @@ def read_labels(table: Table, column: str, options: ColumnOptions) -> Labels:
         usual.append(max(group, key=counts.__getitem__))
         if others := {spellings[position].strip() for position in group} - {spellings[usual[-1]].strip()}:
             merged.append(f"{listing(sorted(others), 3)} as {spellings[usual[-1]].strip()!r}")
-    if merged:
-        notes.append(f"Read {'; '.join(merged[:8])}{'; and more' * (len(merged) > 8)} in column {column!r}.")
+    notes += _merged_notes(merged, column)
     names = tuple(spellings[position].strip() for position in usual)
+    is_vouched = bool(notation.declared) or fold(column) in map(fold, typed_names(options.categorical))
+    if is_label_column(table, column) and not is_vouched:
+        _refuse_joined(table, column, names)
     notes += doubts_about(names[:MAX_CLASSES])
     codes, placeholder = code_of[positions], None
     if names and "" not in marker_keys and UNLABELED not in code_of:
@@ -149,8 +219,64 @@ def read_labels(table: Table, column: str, options: ColumnOptions) -> Labels:
         plain = whole(cells).cast(pa.large_string()) if is_text(cells.type) else whole(cells)
         values = plain.take(as_arrow(np.unique(positions, return_index=True)[1][usual])).cast(cells.type)
     is_mixed = table.data.schema.field(column).metadata == MIXED
-    is_vouched = bool(notation.declared) or fold(column) in map(fold, typed_names(options.categorical))
     return Labels(column, codes, names, values, tuple(notes), is_mixed, notation, is_vouched, placeholder)
+
+
+def _merged_notes(merged: list[str], column: str) -> list[str]:
+    said = f"Read {'; '.join(merged[:8])}{'; and more' * (len(merged) > 8)} in column {column!r}."
+    return [said] * bool(merged)
+
+
+def _tag_labels(
+    column: str, texts: list[str], positions: Ints, notation: Notation, notes: list[str]
+) -> Labels:
+    """Each tag takes its commonest spelling."""
+    assert notation.tags
+    lists, uses = list(map(notation.tags_in, texts)), Counter[str]()
+    for tags, count in zip(lists, np.bincount(positions, minlength=len(lists)).tolist(), strict=True):
+        uses.update(dict.fromkeys(tags or (), count))
+    groups: dict[str, list[str]] = {}
+    for tag, _ in uses.most_common():
+        groups.setdefault(class_key(tag, notation.tags.case_sensitive), []).append(tag)
+    usual = {tag: group[0] for group in groups.values() for tag in group}
+    merged = [f"{listing(sorted(others), 3)} as {tag!r}" for tag, *others in groups.values() if others]
+    sets: dict[str, int] = {}
+    code_of = [
+        UNLABELED
+        if tags is None
+        else sets.setdefault(notation.tags.join(map(usual.__getitem__, tags)), len(sets))
+        for tags in lists
+    ]
+    notes += [
+        *_merged_notes(merged, column),
+        *doubts_about([tags[0] for tags in groups.values()][:MAX_CLASSES]),
+    ]
+    if notation.has_lists and not notation.tags.has_empty_lists and UNLABELED in code_of:
+        notes.append("Read [] as no label, since no cell is blank. If it means no tag, pass --unlabeled ''.")
+    values = notation.cells(list(sets))
+    values = as_arrow(list(sets), pa.string()) if values is None else values
+    return Labels(
+        column, np.array(code_of, np.int32)[positions], tuple(sets), values, tuple(notes), notation=notation
+    )
+
+
+def _refuse_joined(table: Table, column: str, names: tuple[str, ...]) -> None:
+    """Refuse to take each combination of tags for a class."""
+    # 0,5 and 5,0 may well be numbers.
+    if found := joined_tags([name for name in names[:MAX_CLASSES] if not re.fullmatch(r"-?\d+,\d+", name)]):
+        raise SslError(
+            f"{table.name}, column {column!r}: {found.doubt}, not like separate classes. "
+            f"Pass {found.option} if they are tags, or --categorical {shlex.quote(column)} "
+            "if each is a class."
+        )
+
+
+def refuse_tags(labels: Labels, what: str = "This command") -> None:
+    if labels.notation.tags:
+        raise UsageError(
+            f"{what} needs one class a row, and {labels.column!r} holds tags. "
+            "To use it on one tag, give that a yes/no column of its own, and name it with --label."
+        )
 
 
 def _as_marker(name: str) -> str:
@@ -200,6 +326,7 @@ def _remove_markers(
 
 def require_classes(labels: Labels, table: Table) -> None:
     """Refuse labels from which no classes can be learned."""
+    refuse_tags(labels)
     where, count = f"{table.name}, column {labels.column!r}", len(labels.names)
     given = int(np.count_nonzero(labels.codes != UNLABELED))
     if count == 0:

@@ -4,10 +4,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from sslcli.arrays import UNLABELED, Floats
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.task import Task
+from sslcli.dataset.cells import is_list
 from sslcli.dataset.labels import Labels
 from sslcli.errors import SslError
 from sslcli.finding.marking import Marking
@@ -18,14 +20,17 @@ from sslcli.models.distilling import distill
 from sslcli.models.drift_reference import fit_reference
 from sslcli.models.guessing import Guessing, NoFeatures, confidence_knots
 from sslcli.models.model import Encoding, Head, Model, check_model_path, save_model
+from sslcli.models.tagging import Tagging, distill_tags
 from sslcli.models.words import needs_words
 from sslcli.numerics.reduction import sample_rows
 from sslcli.numerics.softmax import softmax
 from sslcli.progress import step
+from sslcli.tags.claims import TagClaims
 from sslcli.workspace.workspace import Workspace
 
 WORD_CHECK_ROWS = 3000  # the sample that decides whether new rows need a known word
 LEAST_AGREEMENT = 0.8  # a model that agrees less with its method gets a note
+_NO_LINKS = "The model sees a row's columns, and not its links."
 
 
 class ModelMaker:
@@ -56,13 +61,29 @@ class ModelMaker:
         kind = str(class_type(labels.values.type))
         self._heads.append(Head(labels.column, labels.names, kind, source, student, marking, guessing))
         if task.links is not None:
-            inference = inference.adding("The model sees a row's columns, and not its links.")
+            inference = inference.adding(_NO_LINKS)
         if agreement is not None and agreement < LEAST_AGREEMENT:
             inference = inference.adding(
                 f"On new rows, the model agrees with this method on {agreement:.0%}."
             )
         figures = {"landmarks": len(student.landmarks), "agreement": agreement and round(agreement, 4)}
         return inference.adding(model=figures)
+
+    def learn_tags(self, labels: Labels, claims: TagClaims, source: str) -> Inference:
+        assert labels.tags
+        task, inference, kind = claims.task, claims.inference, labels.values.type
+        with step("Fitting the model"):
+            student = distill_tags(task.features.dense, inference.probabilities, task.given, task.seed)
+        item_type = kind.value_type if is_list(kind) and not labels.notation.declared else pa.string()
+        tagging = Tagging.of(claims.tagger, labels.notation)
+        self._heads.append(
+            Head(
+                labels.column, labels.tags.names, str(class_type(item_type)), source, student, tagging=tagging
+            )
+        )
+        return inference.adding(
+            *[_NO_LINKS] * (task.links is not None), model={"landmarks": len(student.landmarks)}
+        )
 
     def finish(self) -> Model:
         """The model for this same table, which cannot drift. If there is a path, one for others is saved."""

@@ -7,27 +7,26 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Ints
+from sslcli.arrays import Ints
 from sslcli.confidence.claims import run_method
-from sslcli.confidence.inference import Inference
 from sslcli.confidence.table_tasks import classes_of, labels_and_tasks, tasks_for
-from sslcli.confidence.task import SideInputs
-from sslcli.dataset.added import PseudoLabels, require_answers_merged, with_pseudo_labels
+from sslcli.confidence.task import SideInputs, Task
+from sslcli.dataset.added import require_answers_merged, with_pseudo_labels
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.cells import distinct_cells
-from sslcli.dataset.labels import nothing_to_fill, require_gaps
+from sslcli.dataset.labels import Labels, nothing_to_fill, require_gaps
 from sslcli.dataset.result import Result
 from sslcli.dataset.sought import require_sought, with_other
 from sslcli.dataset.stems import check_stem, our_stems, stem_for
 from sslcli.dataset.table import Table
 from sslcli.embeddings.storage import without_embedding
 from sslcli.errors import SslError, UsageError
-from sslcli.finding.marking import Marking, decide_marks, with_one_probability
-from sslcli.given import Given
+from sslcli.finding.marking import decide_marks, with_one_probability
 from sslcli.graphs.storage import without_graph
-from sslcli.labeling.summary import Summary, summarize
+from sslcli.labeling.summary import LabelSummary, Summary, summarize, with_rounds_and_fallback
 from sslcli.options import LabelingOptions
 from sslcli.registry.choice import Choice
+from sslcli.tags.task import TagTask, tasks_with_tags
 from sslcli.workspace.workspace import Workspace, stage_of
 
 if TYPE_CHECKING:
@@ -61,7 +60,9 @@ def label_table(
     method, stems = choice.method, checked_stems(workspace)
     if find is not None:
         _prepare_to_find(workspace, find)
-    if method.command == "label":
+    if any(labels.tags for labels in workspace.labels):
+        columns = tasks_with_tags(workspace, options.class_shares)
+    elif method.command == "label":
         columns = labels_and_tasks(workspace, options.class_shares)
     else:
         columns = list(zip(workspace.labels, tasks_for(workspace, options.class_shares), strict=True))
@@ -74,10 +75,7 @@ def label_table(
 
         maker = ModelMaker(workspace, columns[0][1], options.save_model)
 
-    table, summaries = workspace.table, []
-    side = side or [task.side for _, task in columns]
-    for (labels, task), stem, side_inputs in zip(columns, stems, side, strict=True):
-        task = replace(task, side=side_inputs)
+    def fill_classes(table: Table, labels: Labels, stem: str, task: Task) -> tuple[Table, LabelSummary]:
         learn = partial(method.load(), **choice.settings, **inputs)
         if find is None:
             claims, marking = run_method(learn, task), None
@@ -90,15 +88,31 @@ def label_table(
                 claims, inference=maker.learn(labels, task, claims.inference, method.source, marking)
             )
         inference = claims.inference
-        pseudo = _pseudo_labels(task.given, inference, method.source, options, marking)
+        blank = ("unreached", None if inference.has_fallback else inference.unreached)
+        pseudo = decide_marks(inference.probabilities, marking, labels.codes, method.source, blank, options)
+        pseudo = with_rounds_and_fallback(pseudo, inference)
         table = with_pseudo_labels(table, labels, stem, pseudo)
         if marking and not options.probabilities:
             table = with_one_probability(table, labels, stem, marking)
         if inference.clusters is not None:
             table = with_clusters(table, inference.clusters, workspace.table)
-        summaries.append(summary := summarize(labels, claims, pseudo))
+        return table, summarize(labels, claims, pseudo)
+
+    table, summaries = workspace.table, []
+    side = side or [task.side for _, task in columns]
+    for (labels, task), stem, side_inputs in zip(columns, stems, side, strict=True):
+        task = replace(task, side=side_inputs)
+        if isinstance(task, TagTask):
+            from sslcli.labeling.tag_column import fill_tags
+
+            table, summary = fill_tags(table, labels, stem, task, choice, options, maker)
+        else:
+            table, summary = fill_classes(table, labels, stem, task)
+        summaries.append(summary)
         if only_fills and (notes := nothing_to_fill(labels, workspace.table)):
             summary.update({"accuracy": None, "notes": [*notes, *labels.notes]})
+            if "tags" in summary:
+                summary["tags"] = None
     model = maker.finish() if maker else None
     table = workspace.after(stage_of(method, choice.settings, workspace.seed), kept_columns(table, options))
     return Labeled(
@@ -132,18 +146,6 @@ def kept_columns(table: Table, options: LabelingOptions) -> Table:
     return (
         table if options.keep_columns else replace(table, data=without_embedding(without_graph(table.data)))
     )
-
-
-def _pseudo_labels(
-    given: Given, inference: Inference, source_name: str, options: LabelingOptions, marking: Marking | None
-) -> PseudoLabels:
-    blank = ("unreached", None if inference.has_fallback else inference.unreached)
-    pseudo = decide_marks(inference.probabilities, marking, given.codes, source_name, blank, options)
-    names = (*pseudo.source_names, "fallback")
-    if inference.has_fallback and inference.unreached is not None:
-        pseudo.source[inference.unreached & (pseudo.source == names.index(source_name))] = len(names) - 1
-    rounds = None if inference.rounds is None else np.where(given.codes == UNLABELED, inference.rounds, -1)
-    return replace(pseudo, source_names=names, rounds=rounds)
 
 
 def with_clusters(table: Table, numbers: Ints, original: Table) -> Table:

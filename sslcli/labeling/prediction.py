@@ -77,7 +77,7 @@ def _counts(head: Head, column: str | None, tally: Tally) -> LabelCounts:
     notes = []
     if rows["unfamiliar"]:
         notes.append(f"Left blank as unfamiliar, being unlike any row the model saw: {rows['unfamiliar']:,}.")
-    if others := rows["given"] - int(tally.given.sum()):
+    if not head.tagging and (others := rows["given"] - int(tally.given.sum())):
         notes.append(f"Given labels of classes that the model lacks, kept as they are: {others:,}.")
     return {
         "column": column or head.column,

@@ -16,6 +16,9 @@ from sslcli.features.encoder import encode
 from sslcli.given import Given
 from sslcli.progress import step
 from sslcli.registry import method_of_source
+from sslcli.tags.claims import run_tags
+from sslcli.tags.methods import blend
+from sslcli.tags.task import GivenTags, TagTask
 from sslcli.workspace.inputs import Inputs
 from sslcli.workspace.table_inputs import TableInputs
 from sslcli.workspace.workspace import Workspace
@@ -49,7 +52,12 @@ def objection_to_labels(workspace: Workspace, sources: Iterable[str]) -> NoEstim
         part = inputs_of_part(workspace, order, rows)
         if (given := Given.of_present_classes(codes[rows])[0]).class_count < 2:
             return None
-        found = run_method(learn, Task(given, part, workspace.seed)).accuracy
+        if tags := workspace.labels[0].tags:
+            found = run_tags(
+                blend, TagTask(GivenTags.of(codes[rows], tags.members), part, workspace.seed)
+            ).accuracy
+        else:
+            found = run_method(learn, Task(given, part, workspace.seed)).accuracy
     return found if isinstance(found, NoEstimate) else None
 
 

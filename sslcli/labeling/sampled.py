@@ -53,13 +53,14 @@ class _LabelFinder:
 
     def __init__(self, workspace: Workspace) -> None:
         self._options, self._columns = workspace.options, workspace.label_columns
+        self._recipe = workspace.table.recipe
         self._with_blanks = set(self._columns if "" in self._options.unlabeled else ())
         self._passed_over: set[str] = set()
 
     def labeled(self, table: Table) -> Mask:
         labeled = np.zeros(table.data.num_rows, bool)
         for column in self._columns:
-            texts, positions, notation = label_texts(table, column)
+            texts, positions, notation = label_texts(replace(table, recipe=self._recipe), column)
             keys = [class_key(text, self._options.case_sensitive) for text in texts]
             given = map(notation.name_of, self._options.unlabeled)
             markers = {"", *(class_key(marker, self._options.case_sensitive) for marker in given)}

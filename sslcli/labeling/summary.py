@@ -1,7 +1,8 @@
 """The summary of a labeling command: its types, and its figures and notes for one label column."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NotRequired, TypedDict
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -9,11 +10,16 @@ from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.confidence.accuracy import Basis, Estimate, NoEstimate
 from sslcli.confidence.claims import UNCHECKED_CEILING, Claims
 from sslcli.confidence.far_groups import described_groups
+from sslcli.confidence.inference import Inference
 from sslcli.dataset.added import PseudoLabels
 from sslcli.dataset.labels import Labels
 from sslcli.guesses.rating import Gain, Rating, gain_over_best, ratings
-from sslcli.wording import first_few
+from sslcli.tags.grading import TagGrades
+from sslcli.wording import first_few, plural
 from sslcli.workspace.description import CommandSummary
+
+if TYPE_CHECKING:
+    from sslcli.tags.claims import TagClaims
 
 CONFIDENCE_BANDS = (0.0, 0.5, 0.7, 0.9, 1.0)
 WEAK_RECALL = 0.6  # a class below this gets a note
@@ -70,6 +76,7 @@ class LabelSummary(LabelCounts):
     guesses: list[Rating]
     over_best_guess: Gain | None
     seen_accuracy: NotRequired[Accuracy | None]  # zero-shot: among the classes that have labels
+    tags: NotRequired[TagGrades | None]  # for tags, whose `accuracy` is that of whole sets
 
 
 class Summary(CommandSummary):
@@ -77,50 +84,89 @@ class Summary(CommandSummary):
     labels: list[LabelSummary]
 
 
+@dataclass(frozen=True)
+class ClassCounts:
+    """For each class, or each tag."""
+
+    names: tuple[str, ...]
+    given: Ints
+    filled: Ints
+    tested: Ints  # held-out labels
+    found: Ints  # those of them that the method got right
+
+
+def with_rounds_and_fallback(pseudo: PseudoLabels, inference: Inference) -> PseudoLabels:
+    """`pseudo` is as `decide` made it, whose second source is the method."""
+    names = (*pseudo.source_names, "fallback")
+    if inference.has_fallback and inference.unreached is not None:
+        pseudo.source[inference.unreached & (pseudo.source == 1)] = len(names) - 1
+    rounds = None if inference.rounds is None else np.where(pseudo.is_given, -1, inference.rounds)
+    return replace(pseudo, source_names=names, rounds=rounds)
+
+
 def summarize(labels: Labels, claims: Claims, pseudo: PseudoLabels) -> LabelSummary:
-    task, inference, estimate = claims.task, claims.inference, claims.accuracy
-    open_rows, truth = labels.codes == UNLABELED, task.held_out_classes
-    filled = open_rows & (pseudo.codes != UNLABELED)
-    right = truth[inference.held_out.argmax(axis=1) == truth]
-    given, filled_counts, tested, found = (
-        np.bincount(codes, minlength=len(labels.names))
-        for codes in (labels.codes[~open_rows], pseudo.codes[filled], truth, right)
+    task, is_given, truth = claims.task, labels.codes != UNLABELED, claims.task.held_out_classes
+    filled = pseudo.codes[~is_given & (pseudo.codes != UNLABELED)]
+    right = truth[claims.inference.held_out.argmax(axis=1) == truth]
+    counts = (
+        np.bincount(each, minlength=len(labels.names))
+        for each in (labels.codes[is_given], filled, truth, right)
     )
+    summary = summary_of(
+        labels, claims, pseudo, ClassCounts(labels.names, *counts), "class", claims.far_groups
+    )
+    if votes := task.outside and task.outside.votes:
+        summary.update({"guesses": ratings(claims, votes), "over_best_guess": gain_over_best(claims, votes)})
+    return summary
+
+
+def summary_of(
+    labels: Labels,
+    claims: "Claims | TagClaims",
+    pseudo: PseudoLabels,
+    counts: ClassCounts,
+    noun: str,
+    far_rows: Sequence[Ints] = (),
+) -> LabelSummary:
+    """`noun` is "class" or "tag"."""
+    task, inference, estimate = claims.task, claims.inference, claims.accuracy
+    open_rows, tested, found = labels.codes == UNLABELED, counts.tested, counts.found
+    given, filled = int(np.sum(~open_rows)), int(np.sum(open_rows & (pseudo.codes != UNLABELED)))
     sources = np.bincount(pseudo.source, minlength=len(pseudo.source_names))
-    far_groups = described_groups(claims.far_groups) or inference.details.get("far_groups", [])
-    accuracy, votes = accuracy_of(estimate), task.outside and task.outside.votes
+    far_groups = described_groups(far_rows) or inference.details.get("far_groups", [])
+    accuracy = accuracy_of(estimate)
     return {
         "column": labels.column,
-        "given": int(given.sum()),
-        "labeled": int(filled.sum()),
-        "withheld": int((open_rows & ~filled).sum()),
+        "given": given,
+        "labeled": filled,
+        "withheld": int(open_rows.sum()) - filled,
         "sources": {
             name: int(count) for name, count in zip(pseudo.source_names, sources, strict=True) if count
         },
         "classes": [
             {
                 "name": name,
-                "given": int(given[code]),
-                "labeled": int(filled_counts[code]),
+                "given": int(counts.given[code]),
+                "labeled": int(counts.filled[code]),
                 "held_out": int(tested[code]),
                 "recall": round(found[code] / tested[code], 4) if tested[code] else None,
             }
-            for code, name in enumerate(labels.names)
+            for code, name in enumerate(counts.names)
         ],
         "confidence": _confidence(pseudo.confidence[open_rows]),
         "accuracy": accuracy,
-        "guesses": ratings(claims, votes) if votes else [],
-        "over_best_guess": gain_over_best(claims, votes) if votes else None,
+        "guesses": [],
+        "over_best_guess": None,
         "details": inference.details | {"far_groups": far_groups, "repeated_labels": len(task.repeats)},
         "notes": [
             *([estimate.note(labels.column)] if isinstance(estimate, NoEstimate) else []),
             *([f"Until then, no confidence is above {UNCHECKED_CEILING}."] if claims.is_capped else []),
-            *_twin_notes(int(given.sum()), len(task.repeats)),
+            *_twin_notes(given, len(task.repeats)),
             *labels.notes,
             *inference.notes,
-            *_far_notes(far_groups),
-            *(_weak_notes(labels.names, tested, found) if has_fair_recalls(accuracy) else []),
-            *_unused_notes(labels.names, filled_counts, tested, found),
+            *_far_notes(far_groups, noun),
+            *(_weak_notes(counts, noun) if has_fair_recalls(accuracy) else []),
+            *_unused_notes(counts, noun),
         ],
     }
 
@@ -155,24 +201,27 @@ def _twin_notes(given: int, repeats: int) -> Iterator[str]:
         yield f"Many labeled rows are copies or near copies: {given:,} labels count as {given - repeats:,}."
 
 
-def _far_notes(groups: list[dict[str, Any]]) -> Iterator[str]:
+def _far_notes(groups: list[dict[str, Any]], noun: str) -> Iterator[str]:
     if groups:
         examples = first_few((f"row {group['examples'][0]}" for group in groups), MOST_GROUPS, "more groups")
         rows = sum(group["rows"] for group in groups)
         yield (
-            f"Far from every label, and perhaps of a class nobody has named: {rows:,} rows, like {examples}. "
-            "Their confidence was lowered."
+            f"Far from every label, and perhaps of a {noun} nobody has named: {rows:,} rows, "
+            f"like {examples}. Their confidence was lowered."
         )
 
 
-def _weak_notes(names: Sequence[str], tested: Ints, found: Ints) -> Iterator[str]:
+def _weak_notes(counts: ClassCounts, noun: str) -> Iterator[str]:
+    names, tested, found = counts.names, counts.tested, counts.found
     recall = found / np.maximum(tested, 1)
     if len(weak := np.flatnonzero((tested > 0) & (recall < WEAK_RECALL))):
         worst_first = _some(names, weak[np.argsort(recall[weak], kind="stable")])
-        yield f"Weak classes, with under {WEAK_RECALL:.0%} of their held-out labels found: {worst_first}."
+        weakness = f"under {WEAK_RECALL:.0%} of their held-out labels found"
+        yield f"Weak {plural(noun)}, with {weakness}: {worst_first}."
 
 
-def _unused_notes(names: Sequence[str], filled: Ints, tested: Ints, found: Ints) -> Iterator[str]:
+def _unused_notes(counts: ClassCounts, noun: str) -> Iterator[str]:
+    names, filled, tested, found = counts.names, counts.filled, counts.tested, counts.found
     if filled.sum() < 10 * len(names):
         return
     # More labels would not help a class that the method already finds.
@@ -182,7 +231,7 @@ def _unused_notes(names: Sequence[str], filled: Ints, tested: Ints, found: Ints)
         (is_learned, "Such rows may all be labeled already."),
     ):
         if len(unused := np.flatnonzero(is_meant & (filled == 0))):
-            yield f"No row got the class {_some(names, unused)}. {advice}"
+            yield f"No row got the {noun} {_some(names, unused)}. {advice}"
 
 
 def _some(names: Sequence[str], codes: Ints) -> str:

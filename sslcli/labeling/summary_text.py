@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from sslcli.guesses.rating import rating_lines
 from sslcli.labeling.summary import Accuracy, ClassSummary, LabelCounts, Summary, has_fair_recalls
-from sslcli.wording import aligned, counted, printable
+from sslcli.tags.grading import Figure, TagGrades
+from sslcli.wording import aligned, counted, plural, printable
 from sslcli.workspace.description import column_lines, note_lines
 
 MOST_CLASSES = 12  # in the table of classes
@@ -16,14 +17,19 @@ def describe(summary: Summary) -> Iterator[str]:
     for column in summary["labels"]:
         accuracy, given = column["accuracy"], f" from {counted(column['given'], 'given label')}"
         yield headline(summary["command"], column, given)
-        yield from _class_lines(column["classes"], has_fair_recalls(accuracy))
+        yield from _class_lines(
+            column["classes"], has_fair_recalls(accuracy), "tag" if "tags" in column else "class"
+        )
         if column["guesses"]:
             yield from rating_lines(column["guesses"], column["over_best_guess"])
         if confidence := column["confidence"]:
             bands = (f"{b['rows']:,} at {b['from']:g}-{b['to']:g}" for b in confidence["bands"][::-1])
-            yield f"Confidence: {', '.join(bands)}."
+            yield f"Confidence{' in the whole set' * ('tags' in column)}: {', '.join(bands)}."
             estimates += [accuracy["estimate"]] if accuracy else []
-        if accuracy:
+        if accuracy and (grades := column.get("tags")):
+            yield f"Estimated from {counted(accuracy['held_out'], 'held-out label')}, with 95% intervals:"
+            yield from aligned(_tag_figures(grades, accuracy), left=2)
+        elif accuracy:
             yield f"Estimated accuracy: {accuracy_text(accuracy)}."
         yield from note_lines(column["notes"])
     yield from column_lines(summary)
@@ -58,12 +64,25 @@ def accuracy_text(accuracy: Accuracy) -> str:
     return f"{accuracy['estimate']:.0%} ({interval}, on {counted(accuracy['held_out'], 'held-out label')})"
 
 
-def _class_lines(classes: list[ClassSummary], with_recall: bool) -> Iterator[str]:
+def _tag_figures(grades: TagGrades, accuracy: Accuracy) -> list[tuple[str, str]]:
+    figures: dict[str, Figure | Accuracy | None] = {
+        "of the tags given out are right": grades["precision"],
+        "of the true tags are found": grades["recall"],
+        "of the rows have just the right set": accuracy,
+    }
+    return [
+        (f"{each['estimate']:.0%} ({each['low']:.0%} to {each['high']:.0%})", what)
+        for what, each in figures.items()
+        if each
+    ]
+
+
+def _class_lines(classes: list[ClassSummary], with_recall: bool, noun: str) -> Iterator[str]:
     largest = sorted(classes, key=lambda each: (-each["labeled"], each["name"]))
     rows = [
         (c["name"], c["given"], c["labeled"], "-" if c["recall"] is None else f"{c['recall']:.0%}")
         for c in sorted(largest[:MOST_CLASSES], key=lambda each: each["name"])
     ]
-    yield from aligned([row[: 3 + with_recall] for row in [("class", "given", "labeled", "recall"), *rows]])
+    yield from aligned([row[: 3 + with_recall] for row in [(noun, "given", "labeled", "recall"), *rows]])
     if len(classes) > MOST_CLASSES:
-        yield f"  and {len(classes) - MOST_CLASSES:,} smaller classes; --summary FILE lists them all"
+        yield f"  and {len(classes) - MOST_CLASSES:,} smaller {plural(noun)}; --summary FILE lists them all"

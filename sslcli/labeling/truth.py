@@ -2,17 +2,19 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypedDict, cast
+from typing import Any, TypedDict, cast
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED
+from sslcli.arrays import UNLABELED, Ints
 from sslcli.confidence.grading import grade, share
-from sslcli.dataset.added import read_output
-from sslcli.dataset.columns import find_column, match_columns
-from sslcli.dataset.labels import read_labels
+from sslcli.dataset.added import PseudoLabels, read_output
+from sslcli.dataset.columns import find_column, listing, match_columns
+from sslcli.dataset.labels import Labels, read_labels
 from sslcli.dataset.stems import our_columns, our_stems, stem_for
 from sslcli.errors import SslError, UsageError
+from sslcli.labeling.tag_evaluation import output_grades
+from sslcli.tags.output import read_tagged
 from sslcli.workspace.workspace import Workspace
 
 SURE = 0.9  # the confidence from which a row counts toward `sure_accuracy`
@@ -69,31 +71,19 @@ def score_output(workspace: Workspace, truth: str) -> TruthSummary:
             "`ssl label TABLE --ignore COL | ssl evaluate --truth COL`."
         )
     labels, pseudo = read_output(table, stem, options.case_sensitive)
-    answers = read_labels(table, column, options)
+    answers = read_labels(table, column, options, labels.notation.tags)
     rows = np.flatnonzero((answers.codes != UNLABELED) & ~pseudo.is_given)
     if not len(rows):
         raise SslError(
             f"{table.name}, column {column!r}: only rows with a given label have a class, so there is "
             "nothing to score. Fill in other rows, or leave --truth out to test on held-out labels."
         )
-    if not labels.notation.declared:
-        labels = replace(labels, notation=answers.notation)
-    codes = np.array(labels.codes_of(answers.names))
-    if (codes == UNLABELED).all():
-        raise SslError(
-            f"{table.name}: columns {column!r} and {labels.column!r} have no class in common. "
-            "Spell the classes alike, or name another column with --truth."
-        )
-    unknown = [name for name, code in zip(answers.names, codes, strict=True) if code == UNLABELED]
-    codes[codes == UNLABELED] = len(labels.names) + np.arange(len(unknown))
-    true, guesses, confidence = codes[answers.codes[rows]], pseudo.codes[rows], pseudo.confidence[rows]
-
-    notes = list(answers.notes)
-    if unknown:
-        count = np.count_nonzero(true >= len(labels.names))
-        notes.append(
-            f"{count:,} rows belong to classes that no row was labeled with, such as {unknown[0]!r}."
-        )
+    if labels.tags:
+        tagged = read_tagged(table, stem, options.case_sensitive)
+        grades, unknown = output_grades(tagged, answers, rows, options.case_sensitive)
+        notes = [f"No row was labeled with these true tags: {listing(unknown)}."] * bool(unknown)
+    else:
+        grades, notes = _class_grades(workspace, labels, pseudo, answers, rows)
     # Our columns are appended, so one that follows them was joined on afterward.
     names = table.data.column_names
     if names.index(column) < names.index(f"{stem}_pseudo") and _could_be_a_feature(workspace, column):
@@ -101,8 +91,6 @@ def score_output(workspace: Workspace, truth: str) -> TruthSummary:
             f"If {column!r} was in the table when it was labeled, it served as a feature, and these figures "
             "are too high. Label with --ignore for it."
         )
-    answered = guesses != UNLABELED
-    sure = answered & (confidence >= SURE)
     summary = {
         "command": "evaluate",
         "table": table.name,
@@ -110,13 +98,42 @@ def score_output(workspace: Workspace, truth: str) -> TruthSummary:
         "column": label,
         "truth": column,
         "tested": len(rows),
+        **grades,
+        "notes": [*table.notes, *answers.notes, *notes],
+    }
+    return cast(TruthSummary, summary)
+
+
+def _class_grades(
+    workspace: Workspace, labels: Labels, pseudo: PseudoLabels, answers: Labels, rows: Ints
+) -> tuple[dict[str, Any], list[str]]:
+    if not labels.notation.declared:
+        labels = replace(labels, notation=answers.notation)
+    codes = np.array(labels.codes_of(answers.names))
+    if (codes == UNLABELED).all():
+        raise SslError(
+            f"{workspace.table.name}: columns {answers.column!r} and {labels.column!r} have no class "
+            "in common. Spell the classes alike, or name another column with --truth."
+        )
+    unknown = [name for name, code in zip(answers.names, codes, strict=True) if code == UNLABELED]
+    codes[codes == UNLABELED] = len(labels.names) + np.arange(len(unknown))
+    true, guesses, confidence = codes[answers.codes[rows]], pseudo.codes[rows], pseudo.confidence[rows]
+
+    notes = []
+    if unknown:
+        count = np.count_nonzero(true >= len(labels.names))
+        notes.append(
+            f"{count:,} rows belong to classes that no row was labeled with, such as {unknown[0]!r}."
+        )
+    answered = guesses != UNLABELED
+    sure = answered & (confidence >= SURE)
+    grades = {
         **grade(true, guesses, confidence, (*labels.names, *unknown), workspace.seed),
         **share("answered_accuracy", int((true == guesses).sum()), int(answered.sum())),
         "sure": int(sure.sum()),
         **share("sure_accuracy", int((true == guesses)[sure].sum()), int(sure.sum())),
-        "notes": [*table.notes, *notes],
     }
-    return cast(TruthSummary, summary)
+    return grades, notes
 
 
 def _could_be_a_feature(workspace: Workspace, column: str) -> bool:

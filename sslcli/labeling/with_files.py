@@ -44,9 +44,14 @@ def own_rows(result: Labeled, joined: Joined, options: LabelingOptions) -> Label
             data = data.append_column(labeled.data.field(name), labeled.data[name][:size])
     metadata = (data.schema.metadata or {}) | (labeled.data.schema.metadata or {})
     summary: JoinedSummary = {**result.summary, "rows": size, "with_files": joined.files}
-    for column, labels in zip(summary["labels"], joined.own.labels, strict=True):
-        given = np.bincount(labels.codes[labels.codes != UNLABELED], minlength=len(column["classes"]))
-        column["given"] = column["sources"]["given"] = int(given.sum())
+    for column, labels in zip(summary["labels"], joined.labels, strict=True):
+        codes = labels.codes[:size][labels.codes[:size] != UNLABELED]
+        given = (
+            labels.tags.members[codes].sum(axis=0)
+            if labels.tags
+            else np.bincount(codes, minlength=len(column["classes"]))
+        )
+        column["given"] = column["sources"]["given"] = len(codes)
         column["sources"] = {name: count for name, count in column["sources"].items() if count}
         for each, count in zip(column["classes"], given.tolist(), strict=True):
             each["given"] = count

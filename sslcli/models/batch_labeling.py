@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sslcli.arrays import UNLABELED, chunks
+from sslcli.arrays import UNLABELED, Floats, chunks
 from sslcli.dataset.added import require_answers_merged, with_pseudo_labels
 from sslcli.dataset.cells import decoded, is_number, is_text
 from sslcli.dataset.columns import columns_named, find_column, listing, match_columns
-from sslcli.dataset.labels import Labels, class_key, may_be_marker
+from sslcli.dataset.labels import Labels, class_key, may_be_marker, read_labels, refuse_tags
 from sslcli.dataset.mixed import MIXED
-from sslcli.dataset.notation import label_texts
+from sslcli.dataset.notation import label_texts, tag_spelling
 from sslcli.dataset.recipe import Recipe
 from sslcli.dataset.stems import check_stem, stem_for
 from sslcli.dataset.table import Table
@@ -25,12 +25,13 @@ from sslcli.errors import SslError, UsageError
 from sslcli.finding.marking import decide_marks, with_one_probability
 from sslcli.graphs.storage import without_graph
 from sslcli.models.date_order import settle_order, with_dates_read
-from sslcli.models.drift import Drift, Screened, discounted, screen, settle_drift
+from sslcli.models.drift import LEAST_BELIEF, Drift, Screened, discounted, screen, settle_drift
 from sslcli.models.drift_features import taken
 from sslcli.models.model import Head, Model
 from sslcli.models.tally import Tally
 from sslcli.models.words import wordless
 from sslcli.options import ColumnOptions, LabelingOptions
+from sslcli.tags.output import decide_tags, with_tags
 from sslcli.workspace.workspace import override
 
 _BATCH_CELLS = 2**21  # sets the rows in a batch, so that a wide table needs no more memory
@@ -74,6 +75,13 @@ def plan_for(model: Model, table: Table, columns: ColumnOptions, options: Labeli
     else:
         # What the model ignored must stay out of batches and pages.
         recipe = replace(recipe, columns=replace(recipe.columns, ignore=settled.ignore))
+    if all(head.tagging for head in model.heads):
+        # Without it, a later stage would take each set for a class.
+        recipe = replace(recipe, columns=replace(recipe.columns, tags=settled.tags))
+    elif settled.tags:
+        raise UsageError(
+            "The model gives one class a row, so it takes no --tags. Learn one with that option."
+        )
     day_first, notes = settle_order(table, model.encoder.uses)
     notes += _guess_notes(model, table)
     head = replace(table, data=table.data[: batch_rows(model)], recipe=recipe)
@@ -125,6 +133,10 @@ def predict_batch(model: Model, plan: Plan, table: Table) -> tuple[Table, list[T
     for head, column, stem, belief in zip(
         model.heads, plan.label_columns, plan.stems, screened.beliefs, strict=True
     ):
+        if head.tagging:
+            table, tally = _with_tags(table, head, column, stem, plan, screened, belief * ~is_wordless)
+            tallies.append(tally)
+            continue
         probabilities, unfamiliar = head.student.apply(points, belief)
         probabilities = discounted(probabilities, screened.familiar)
         probabilities[is_wordless] = 1 / len(head.classes)
@@ -144,6 +156,30 @@ def predict_batch(model: Model, plan: Plan, table: Table) -> tuple[Table, list[T
             table = with_one_probability(table, labels, stem, head.marking)
         tallies.append(Tally.of(pseudo, len(head.classes), screened.counts))
     return replace(table, data=without_embedding(without_graph(table.data))), tallies
+
+
+def _with_tags(
+    table: Table, head: Head, column: str | None, stem: str, plan: Plan, screened: Screened, belief: Floats
+) -> tuple[Table, Tally]:
+    assert head.tagging
+    options = plan.recipe.columns
+    notation = head.tagging.notation(pa.type_for_alias(head.class_type), options.case_sensitive)
+    labels = Labels(head.column, np.full(table.data.num_rows, UNLABELED), (), pa.nulls(0), notation=notation)
+    if (
+        column is not None
+        and (given := read_labels(table, column, options, tag_spelling(table, column) or notation.tags)).names
+    ):
+        labels = given
+    require_answers_merged(table, labels, stem)
+    familiar = np.maximum(screened.familiar, LEAST_BELIEF)
+    probabilities, unfamiliar = head.student.apply(screened.points, belief * familiar)
+    blank, tagger = ("unfamiliar", unfamiliar), head.tagging.tagger
+    tagged = decide_tags(
+        labels, head.classes, probabilities, tagger, head.source, blank, plan.options, familiar
+    )
+    return with_tags(table, labels, stem, tagged), Tally.of(
+        tagged.pseudo, len(head.classes), screened.counts, tagged.marks
+    )
 
 
 def _screened(model: Model, drift: Drift, table: Table) -> Screened:
@@ -168,6 +204,7 @@ def _given_labels(head: Head, table: Table, column: str | None, options: ColumnO
     field = table.data.schema.field(column)
     texts, positions, notation = label_texts(table, column)
     labels = replace(labels, notation=notation)
+    refuse_tags(labels, "The model")
     markers = {"", *(class_key(notation.name_of(each), options.case_sensitive) for each in options.unlabeled)}
     names, codes = list(head.classes), labels.codes_of(texts)
     for at, text in enumerate(texts):

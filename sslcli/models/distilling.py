@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Floats, Mask, chunks
+from sslcli.arrays import UNLABELED, Floats, Ints, Mask, chunks
 from sslcli.given import Given, one_hot
 from sslcli.models.student import UNFAMILIAR, Student, as_queries, as_targets, distances, sharpened
 from sslcli.numerics.kernels import solve_with_leave_one_out
@@ -40,14 +40,10 @@ class _Fit:
 
 def distill(points: Floats, probabilities: Floats, given: Given, seed: int) -> tuple[Student, float | None]:
     """The student, and the share of unseen rows on which it agrees with the method, if that can be told."""
-    shuffled = np.random.default_rng(seed).permutation(len(points))[:MOST_ROWS]
-    labeled = given.rows[sample_rows(len(given.rows), MOST_ROWS // 2, seed)]
-    # The first rows are a fair sample, and serve as probes.
-    rows = np.concatenate([shuffled, np.setdiff1d(labeled, shuffled)])
+    rows, probes = learned_rows(len(points), given, seed)
     points, targets, codes = points[rows], probabilities[rows], given.codes[rows]
     is_given = codes != UNLABELED
     targets[is_given] = one_hot(codes[is_given], given.class_count)
-    probes = len(rows) if len(rows) <= LANDMARK_COUNTS[0] else min(PROBES, len(shuffled) // 3)
     truth = targets[:probes].copy()
     # A given label may be wrong, so the method's own view of its row counts as much.
     targets[is_given] = (targets[is_given] + probabilities[rows[is_given]]) / 2
@@ -56,7 +52,10 @@ def distill(points: Floats, probabilities: Floats, given: Given, seed: int) -> t
     for count in LANDMARK_COUNTS:
         # Leaving a row out is a fair test if it has shaped no landmark, or if every row is one.
         start = probes if len(rows) > count else 0
-        fits.append(_fitted(points, targets, truth, _landmarks(points[start:], is_given[start:], count)))
+        student, held_out = fitted(
+            points, targets, probes, landmarks_of(points[start:], is_given[start:], count)
+        )
+        fits.append(_Fit(student, held_out, truth[np.arange(probes), held_out.argmax(axis=1)]))
         enough = max(fit.right.mean() for fit in fits) - WORTHWHILE_GAIN
         best = next(fit for fit in fits if fit.right.mean() >= enough)
         has_stalled = any(fit is best for fit in fits[:-2])
@@ -64,14 +63,22 @@ def distill(points: Floats, probabilities: Floats, given: Given, seed: int) -> t
         if has_stalled or is_complete or len(rows) <= count:
             break
     floor, power = _sharpening(best)
-    student = _with_reach(replace(best.student, floor=floor, power=power), points)
+    student = with_reach(replace(best.student, floor=floor, power=power), points)
     return student, _agreement(best.held_out, truth, targets)
 
 
-def refitted(student: Student, points: Floats, targets: Floats) -> Student:
+def learned_rows(size: int, given: Given, seed: int) -> tuple[Ints, int]:
+    """The rows to learn from, and how many of the first serve as probes. Those are a fair sample."""
+    shuffled = np.random.default_rng(seed).permutation(size)[:MOST_ROWS]
+    labeled = given.rows[sample_rows(len(given.rows), MOST_ROWS // 2, seed)]
+    rows = np.concatenate([shuffled, np.setdiff1d(labeled, shuffled)])
+    return rows, len(rows) if len(rows) <= LANDMARK_COUNTS[0] else min(PROBES, len(shuffled) // 3)
+
+
+def refitted(student: Student, points: Floats, probabilities: Floats) -> Student:
     """A student with the same landmarks and calibration, which has learned from these rows alone."""
-    fresh = _fitted(points, targets, targets[:1], student.landmarks).student
-    return replace(fresh, floor=student.floor, power=student.power, reach=student.reach)
+    fresh, _ = fitted(points, student.scores_for(probabilities), 1, student.landmarks)
+    return replace(student, weights=fresh.weights, linear=fresh.linear, offsets=fresh.offsets)
 
 
 def _agreement(held_out: Floats, truth: Floats, targets: Floats) -> float | None:
@@ -82,7 +89,7 @@ def _agreement(held_out: Floats, truth: Floats, targets: Floats) -> float | None
     return float(agrees.mean()) if len(agrees) >= LEAST_COMPARED else None
 
 
-def _landmarks(points: Floats, is_given: Mask, count: int) -> Floats:
+def landmarks_of(points: Floats, is_given: Mask, count: int) -> Floats:
     """Centers grown from distinct rows. Up to half start at given labels, so that no rare class is missed."""
     starts = np.vstack([points[np.flatnonzero(is_given)[: count // 2]], points[: 8 * count]])
     starts = starts[np.sort(np.unique(starts, axis=0, return_index=True)[1])[:count]]
@@ -90,7 +97,8 @@ def _landmarks(points: Floats, is_given: Mask, count: int) -> Floats:
     return refine_centers(sample, starts, np.ones(len(sample)), 2)
 
 
-def _fitted(points: Floats, targets: Floats, truth: Floats, landmarks: Floats) -> _Fit:
+def fitted(points: Floats, targets: Floats, probes: int, landmarks: Floats) -> tuple[Student, Floats]:
+    """With the scores of the first `probes` rows, each fitted without its own."""
     count, lifted = len(landmarks), as_targets(landmarks)
 
     def terms(rows: Floats) -> Floats:
@@ -106,13 +114,12 @@ def _fitted(points: Floats, targets: Floats, truth: Floats, landmarks: Floats) -
         inputs = terms(points[part])
         system += inputs.T @ inputs
         moments += inputs.T @ targets[part]
-    inputs, probed = terms(points[: len(truth)]), targets[: len(truth)]
+    inputs, probed = terms(points[:probes]), targets[:probes]
     solution, held_out = solve_with_leave_one_out(system, moments, inputs, probed, 1 - 1e-6)
-    held_out = held_out.astype(np.float32)
     weights = np.vstack([solution[1:count].sum(axis=0), -solution[1:count]])
     arrays = (each.astype(np.float32) for each in (weights, solution[count:], solution[0]))
     student = Student(landmarks, next(arrays), next(arrays), next(arrays), FLOORS[0], 1.0, np.inf)
-    return _Fit(student, held_out, truth[np.arange(len(truth)), held_out.argmax(axis=1)])
+    return student, held_out.astype(np.float32)
 
 
 def _sharpening(fit: _Fit) -> tuple[float, float]:
@@ -129,7 +136,7 @@ def _sharpening(fit: _Fit) -> tuple[float, float]:
     return min(product(FLOORS, POWERS), key=loss)
 
 
-def _with_reach(student: Student, points: Floats) -> Student:
+def with_reach(student: Student, points: Floats) -> Student:
     """Measured to the second nearest landmark, since a row has drawn its nearest toward itself."""
     apart = nearest_among(points, student.landmarks, 2).distances
     reach = max(float(np.quantile(apart[:, -1], REACH_QUANTILE)), 0.01)

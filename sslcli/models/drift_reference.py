@@ -63,8 +63,4 @@ def _matching_beliefs(student: Student, whole: Floats, without: Floats) -> Float
     if len(whole) < FOLDS:
         return np.ones(len(without))
     folds = np.array_split(np.arange(probes), -(-FOLDS * probes // len(whole)))
-    found, even = np.concatenate([answers(fold) for fold in folds], axis=1), 1 / truth.shape[1]
-    right = truth[np.arange(probes), found.argmax(axis=2)]
-    # Too much confidence is the worse error, so the loss counts with its standard error added.
-    accuracy = right.mean(axis=1) - (truth[:probes].max(axis=1) - right).std(axis=1) / np.sqrt(probes)
-    return np.clip((accuracy - even) / np.maximum(found.max(axis=2).mean(axis=1) - even, 1e-9), 0, 1)
+    return student.beliefs_in(np.concatenate([answers(fold) for fold in folds], axis=1), truth[:probes])

@@ -19,6 +19,7 @@ from sslcli.models.column_drift import ColumnReference
 from sslcli.models.guessing import Guessing
 from sslcli.models.row_drift import RowReference
 from sslcli.models.student import Student
+from sslcli.models.tagging import Tagging
 from sslcli.options import ColumnOptions
 
 FORMAT = 2  # what is written; every earlier format is read too
@@ -42,6 +43,7 @@ class Head:
     student: Student
     marking: Marking | None = None  # for --find
     guessing: Guessing | None = None  # for --guess; `student` then serves tables that lack its columns
+    tagging: Tagging | None = None  # if `classes` are tags
 
 
 @dataclass(frozen=True)

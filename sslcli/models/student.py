@@ -42,11 +42,24 @@ class Student:
         def fill(rows: slice) -> None:
             scores, nearest = self._scores(points[rows], targets)
             belief[rows] *= np.clip((UNFAMILIAR - nearest / self.reach) / (UNFAMILIAR - 1), 0, 1)
-            chances = sharpened(scores, self.floor, self.power) * belief[rows, None]
-            probabilities[rows] = chances + (1 - belief[rows, None]) / len(self.offsets)
+            probabilities[rows] = self.chances(scores, belief[rows, None])
 
         parallel_map(fill, chunks(len(points), TASK_ROWS))
         return probabilities, belief == 0
+
+    def chances(self, scores: Floats, belief: Floats) -> Floats:
+        return sharpened(scores, self.floor, self.power) * belief + (1 - belief) / len(self.offsets)
+
+    def scores_for(self, probabilities: Floats) -> Floats:
+        """What to regress on, for these probabilities."""
+        return probabilities
+
+    def beliefs_in(self, answers: Floats, truth: Floats) -> Floats:
+        """For each of several tables of `answers`, the belief under which confidence matches accuracy."""
+        right, even = truth[np.arange(len(truth)), answers.argmax(axis=2)], 1 / truth.shape[1]
+        # Too much confidence is the worse error, so the loss counts with its standard error added.
+        accuracy = right.mean(axis=1) - (truth.max(axis=1) - right).std(axis=1) / np.sqrt(len(truth))
+        return np.clip((accuracy - even) / np.maximum(answers.max(axis=2).mean(axis=1) - even, 1e-9), 0, 1)
 
     def _scores(self, points: Floats, targets: Floats) -> tuple[Floats, Floats]:
         # BLAS rounds a row by its place in the batch. In float64 that stays far below the digits written.

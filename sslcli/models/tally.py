@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sslcli.arrays import Ints
+from sslcli.arrays import Ints, Mask
 from sslcli.dataset.added import PseudoLabels
 from sslcli.models.drift import Counts
 
@@ -22,13 +22,22 @@ class Tally:
     drift: Counts | None
 
     @classmethod
-    def of(cls, pseudo: PseudoLabels, class_count: int, drift: Counts | None) -> "Tally":
+    def of(
+        cls, pseudo: PseudoLabels, class_count: int, drift: Counts | None, marks: Mask | None = None
+    ) -> "Tally":
+        """For tags, `marks` has each row's."""
         is_given, is_labeled = (pseudo.source == SOURCES.index(name) for name in ("given", "method"))
         steps = np.rint(pseudo.confidence[~is_given] * CONFIDENCE_STEPS).astype(np.int64)
+        given, labeled = (
+            np.bincount(pseudo.codes[rows], minlength=class_count)[:class_count]
+            if marks is None
+            else marks[rows].sum(axis=0)
+            for rows in (is_given, is_labeled)
+        )
         return cls(
             np.bincount(pseudo.source, minlength=len(SOURCES)),
-            np.bincount(pseudo.codes[is_given], minlength=class_count)[:class_count],
-            np.bincount(pseudo.codes[is_labeled], minlength=class_count),
+            given,
+            labeled,
             np.bincount(steps, minlength=CONFIDENCE_STEPS + 1),
             drift,
         )

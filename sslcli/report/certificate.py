@@ -10,7 +10,7 @@ from sslcli.budget.audits.statement import SHARE_UNITS, ClassFindings, Statement
 from sslcli.numerics.intervals import wilson_interval
 from sslcli.report.findings import Outcome
 from sslcli.report.markup import Markup, table, tag
-from sslcli.wording import counted
+from sslcli.wording import counted, plural
 
 
 def certificate_section(
@@ -18,19 +18,19 @@ def certificate_section(
 ) -> Markup:
     """`keys` are the statement's names for the outcome's classes."""
     promise, found = statement.promise, [statement.classes.get(key, ClassFindings()) for key in keys]
-    kept = np.bincount(outcome.codes[outcome.inferred], minlength=len(keys)).tolist()
+    kept = np.bincount(outcome.entries(outcome.inferred)[0], minlength=len(keys)).tolist()
     classes = [
         (name, count + each.withheld, count)
         for name, count, each in zip(outcome.names, kept, found, strict=True)
     ]
     # A class that has no row left is not among the table's, but its rows are among those withheld.
-    gone = int(uncertified.sum()) - sum(each.withheld for each in found)
-    warning = None if promise.find else imbalance([*classes, ("others", gone, 0)])
+    gone = int(uncertified.sum()) - sum(each.withheld for each in found) if outcome.marks is None else 0
+    warning = None if promise.find else imbalance([*classes, ("others", gone, 0)], plural(outcome.noun))
     rows = [
         (outcome.names[code], f"{kept[code]:,}", f"{found[code].withheld:,}", *_measured(found[code]))
         for code in outcome.largest_first
     ]
-    header = ("class", "pseudo-labels", "withheld", "audited precision", "share of all rows")
+    header = (outcome.noun, "pseudo-labels", "withheld", "audited precision", "share of all rows")
     return tag(
         "section",
         tag("h2", "Certificate"),
@@ -49,13 +49,14 @@ def certificate_section(
 
 
 def _promise(statement: Statement, outcome: Outcome) -> str:
-    promise, sure = statement.promise, f"With {1 - RISK:.0%} probability"
+    promise = statement.promise
+    sentence = f"With {1 - RISK:.0%} probability, {promise.sentence(outcome.marks is not None)}."
     if promise.recall:
-        return f"{sure}, {promise.sentence}."
+        return sentence
     # Where the audit reached every row above the cut-off, the promise holds and only answers are left.
     if not (len(outcome.inferred) or any(each.checked for each in statement.classes.values())):
         return f"No pseudo-label is certified at a precision of {100 * (promise.precision or 0):g}%."
-    return f"{sure}, {promise.sentence}."
+    return sentence
 
 
 def _account(
@@ -63,13 +64,19 @@ def _account(
 ) -> Iterator[str]:
     promise, (checked, agreed) = statement.promise, statement.overall
     skipped = f" Of these, {statement.unanswered:,} had no answer, which counts against the promise."
+    drawn = counted(statement.sampled, "row" if outcome.marks is None else "tag")
     yield (
-        f"The audit drew {counted(statement.sampled, 'row')} at random, and the table holds its answers."
+        f"The audit drew {drawn} at random, and the table holds its answers."
         + skipped * bool(statement.unanswered)
     )
     if len(outcome.inferred) and not promise.recall:
-        kept = counted(len(outcome.inferred), "pseudo-label")
+        kept = counted(
+            len(outcome.entries(outcome.inferred)[0]),
+            "pseudo-label" if outcome.marks is None else "inferred tag",
+        )
         yield f"The promise is about the {kept} in the table and the audited rows, taken together."
+        if outcome.marks is not None:
+            yield "A row may have further tags. Nothing is promised of those, nor of whole sets."
     above = sum(each.checked for each in found), sum(each.agreed for each in found)
     if above[0] and not (promise.recall or promise.per_class):
         yield f"Audited accuracy above the cut-off: {_rate(*above)}."

@@ -33,12 +33,13 @@ CONFIDENCE_EDGES = (0.4, 0.6, 0.8, 0.95)
 
 def class_colors(outcome: Outcome) -> list[str]:
     """By class code. The largest classes get the most distinct colors."""
-    ranks = np.argsort(outcome.largest_first).tolist()
+    ranks = np.zeros(len(outcome.names), int)
+    ranks[outcome.largest_first] = np.arange(len(outcome.largest_first))
     return [
         CLASS_COLORS[rank]
         if rank < len(CLASS_COLORS)
         else f"hsl({rank * 137.5 % 360:.0f} 60% {30 + rank % 3 * 17}%)"
-        for rank in ranks
+        for rank in ranks.tolist()
     ]
 
 

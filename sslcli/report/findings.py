@@ -1,11 +1,12 @@
 """What the page shows, as arrays and text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from sslcli.arrays import UNLABELED, Floats, Ints, Mask
+from sslcli.dataset.list_cells import NO_TAG
 
 MAPPED_ROWS = 4000
 LEAST_CERTAIN_ROWS = 25
@@ -23,6 +24,37 @@ class Outcome:
     shares: tuple[tuple[float | None, ...] | None, ...] = ()
     is_checked: bool = True  # whether the given labels can vouch for the confidence
     is_audited: Mask | bool = False  # whether the row holds an audit's answer
+    # For tags, `codes` has each row's likeliest, and the last of `names` stands for a row with none.
+    marks: Mask | None = None  # rows by `names`
+    probabilities: Floats | None = None
+
+    def with_tags(self, marks: Mask, probabilities: Floats) -> "Outcome":
+        """`names` are the tags so far, and `codes` tell only which rows are withheld."""
+        is_bare = ~marks.any(axis=1) & (self.codes != UNLABELED)
+        marks, probabilities = (
+            np.column_stack([marks, is_bare]),
+            np.column_stack([probabilities, self.confidence]),
+        )
+        # Of equally likely tags, as given ones are, the rarest says most about the row.
+        leads = np.where(marks, probabilities - marks.mean(axis=0) / 1e5, -1).argmax(axis=1)
+        codes = np.where(self.codes == UNLABELED, UNLABELED, leads)
+        return replace(
+            self, names=(*self.names, NO_TAG), codes=codes, marks=marks, probabilities=probabilities
+        )
+
+    @property
+    def noun(self) -> str:
+        return "class" if self.marks is None else "tag"
+
+    def entries(self, rows: Ints | Mask) -> tuple[Ints, Floats]:
+        """The class of each of these rows that has one, or each of its tags, with the confidence in it."""
+        if self.marks is None or self.probabilities is None:
+            codes = self.codes[rows]
+            return codes[codes != UNLABELED], self.confidence[rows][codes != UNLABELED]
+        return np.nonzero(self.marks[rows])[1], self.probabilities[rows][self.marks[rows]]
+
+    def codes_of(self, row: int) -> list[int]:
+        return self.entries(np.array([row]))[0].tolist()
 
     @cached_property
     def is_known(self) -> Mask:
@@ -40,8 +72,9 @@ class Outcome:
     @cached_property
     def largest_first(self) -> list[int]:
         """The classes' codes."""
-        sizes = np.bincount(self.codes[self.codes != UNLABELED], minlength=len(self.names))
-        return np.argsort(-sizes, kind="stable").tolist()
+        sizes = np.bincount(self.entries(self.codes != UNLABELED)[0], minlength=len(self.names))
+        order = np.argsort(-sizes, kind="stable").tolist()
+        return [code for code in order if sizes[code] or self.marks is None or code < len(sizes) - 1]
 
     def least_certain(self) -> Ints:
         rows = np.flatnonzero(~self.is_known)

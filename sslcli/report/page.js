@@ -16,10 +16,10 @@ map.addEventListener("pointermove", (event) => {
   const row = data.rows[event.target.dataset.at];
   tip.hidden = !row;
   if (!row) return;
-  const [place, code, confidence, source, cells] = row;
+  const [place, codes, confidence, source, cells] = row;
   const how = source === "given" ? source : `confidence ${confidence.toFixed(2)}, ${source}`;
   tip.replaceChildren(
-    line(data.classes[code] ?? "withheld", `(${how}), ${place}`),
+    line(codes.map((code) => data.classes[code]).join(", ") || "withheld", `(${how}), ${place}`),
     ...cells.flatMap((cell, at) => (cell ? [line(data.columns[at], cell)] : [])),
   );
   tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
@@ -42,7 +42,7 @@ document.addEventListener("click", (event) => {
     const chosen = button.getAttribute("aria-pressed") === "true" ? null : button.dataset.class;
     press("class", chosen);
     for (const mark of map.children) {
-      mark.classList.toggle("faded", chosen !== null && data.rows[mark.dataset.at][1] !== Number(chosen));
+      mark.classList.toggle("faded", chosen !== null && !data.rows[mark.dataset.at][1].includes(Number(chosen)));
     }
     map.scrollIntoView({ block: "nearest" });
   }

@@ -8,10 +8,11 @@ from importlib.resources import files
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Floats
+from sslcli.arrays import Floats
 from sslcli.report import charts
 from sslcli.report.findings import Excerpt, Outcome
 from sslcli.report.markup import Markup, table, tag
+from sslcli.wording import plural
 
 SURE = 0.9  # the page counts the pseudo-labels of at least this confidence
 LEGEND_CLASSES = 12
@@ -50,7 +51,7 @@ def render(
         _figures(outcome),
         *(tag("p", note, class_="hint") for note in notes),
         tag("div", *pictures, class_="pictures"),
-        tag("section", tag("h2", "Classes"), _class_table(outcome)),
+        tag("section", tag("h2", plural(outcome.noun).capitalize()), _class_table(outcome)),
         *([_doubtful_section(outcome, doubtful)] if len(doubtful.rows) else []),
         *scripts,
     )
@@ -87,9 +88,10 @@ def _map_section(outcome: Outcome, mapped: Excerpt, plane: Floats) -> Markup:
         for color, low, high in zip(charts.CONFIDENCE_COLORS, edges, edges[1:], strict=False)
     ]
     switch = [
-        tag("button", name, data_color=name, aria_pressed=json.dumps(name == "class"))
-        for name in ("class", "confidence")
+        tag("button", title, data_color=name, aria_pressed=json.dumps(name == "class"))
+        for name, title in (("class", outcome.noun), ("confidence", "confidence"))
     ]
+    lead = " A row has the color of its likeliest tag." * (outcome.marks is not None)
     sample = f" This is a sample of {len(mapped.rows):,} rows." * (len(mapped.rows) < len(outcome.codes))
     return tag(
         "section",
@@ -100,7 +102,8 @@ def _map_section(outcome: Outcome, mapped: Excerpt, plane: Floats) -> Markup:
         tag(
             "p",
             "Similar rows lie close; long distances mean little. Diamonds are given labels, and paler dots "
-            f"are less certain. Point at a row to read it; click a class to single it out.{sample}",
+            f"are less certain. Point at a row to read it; click a {outcome.noun} to single it out."
+            f"{lead}{sample}",
             class_="hint",
         ),
         tag("div", id="tip", hidden=""),
@@ -121,7 +124,9 @@ def _confidence_sections(outcome: Outcome) -> Iterator[Markup]:
         charts.histogram(outcome),
         tag(
             "p",
-            "Rows without a given label." + " Gray ones are withheld." * bool(len(outcome.withheld)),
+            "Rows without a given label."
+            + " It is that in a row's whole set." * (outcome.marks is not None)
+            + " Gray ones are withheld." * bool(len(outcome.withheld)),
             class_="hint",
         ),
     )
@@ -141,8 +146,8 @@ def _confidence_sections(outcome: Outcome) -> Iterator[Markup]:
 
 def _class_table(outcome: Outcome) -> Markup:
     count, colors = len(outcome.names), charts.class_colors(outcome)
-    codes, confidence = outcome.codes[outcome.inferred], outcome.confidence[outcome.inferred]
-    given = np.bincount(outcome.codes[outcome.is_known & (outcome.codes != UNLABELED)], minlength=count)
+    codes, confidence = outcome.entries(outcome.inferred)
+    given = np.bincount(outcome.entries(outcome.is_known)[0], minlength=count)
     filled, confidence_sum, sure = (
         np.bincount(codes, each, count) for each in (None, confidence, confidence >= SURE)
     )
@@ -160,20 +165,25 @@ def _class_table(outcome: Outcome) -> Markup:
     ]
     known = "given or audited" if np.any(outcome.is_audited) else "given"
     header = (
-        "class",
+        outcome.noun,
         known,
         "pseudo-labeled",
         *["share (95% interval)"] * bool(shares),
-        "mean confidence",
+        "mean confidence" if outcome.marks is None else "mean probability",
         f"at {SURE} or more",
     )
     return table(header, rows, "classes")
 
 
 def _doubtful_section(outcome: Outcome, excerpt: Excerpt) -> Markup:
-    names = [*outcome.names, ""]
     rows = [
-        (place, names[outcome.codes[row]], f"{outcome.confidence[row]:.2f}", source, *cells)
+        (
+            place,
+            ", ".join(outcome.names[code] for code in outcome.codes_of(row)),
+            f"{outcome.confidence[row]:.2f}",
+            source,
+            *cells,
+        )
         for row, place, source, cells in zip(
             excerpt.rows, excerpt.places, excerpt.sources, excerpt.cells, strict=True
         )
@@ -184,7 +194,7 @@ def _doubtful_section(outcome: Outcome, excerpt: Excerpt) -> Markup:
 
 def _hover_data(outcome: Outcome, excerpt: Excerpt) -> Markup:
     codes, confidence = (
-        outcome.codes[excerpt.rows].tolist(),
+        list(map(outcome.codes_of, excerpt.rows)),
         outcome.confidence[excerpt.rows].round(2).tolist(),
     )
     rows = list(zip(excerpt.places, codes, confidence, excerpt.sources, excerpt.cells, strict=True))

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.dataset.columns import match_columns
 from sslcli.dataset.keys import random_order
+from sslcli.dataset.labels import refuse_tags
 from sslcli.dataset.recipe import Stage
 from sslcli.errors import SslError, UsageError
 from sslcli.features.matrices import Features
@@ -180,4 +181,5 @@ def builder_codes(workspace: Workspace, method: Method) -> Ints:
         return np.full(workspace.table.data.num_rows, UNLABELED)
     if len(workspace.labels) != 1:
         raise UsageError(f"{method.name} builds the graph from one label column. Name one with --label.")
+    refuse_tags(workspace.labels[0], method.name)
     return workspace.labels[0].codes

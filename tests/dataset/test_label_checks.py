@@ -124,4 +124,5 @@ def test_real_classes_may_have_one_label_each(cells):
     ],
 )
 def test_joined_labels_are_pointed_out(cells, noted):
-    assert any("labels in one cell" in note for note in opened([*cells, ""])[0].notes) == noted
+    notes = opened([*cells, ""], categorical=("label",))[0].notes
+    assert any("labels in one cell" in note for note in notes) == noted

@@ -74,11 +74,6 @@ def test_any_name_survives_a_list(spell):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        ([["a"], ["a", "b"], ["b", "c"]], r"holds several classes \(2 rows do\)"),
-        (["['a']", "['a', 'b']"], "several classes"),
-        (["a", "['a' 'b']"], "several classes"),
-        (["[]", "[a, b]"], "several classes"),
-        (["[1]", "[1 2]"], "several classes"),
         ([None, {"name": "a"}], "nested record"),
         ([[], [{"name": "a"}]], "nested record"),
         ([[], [[0, 4]]], "nested record"),
@@ -88,7 +83,7 @@ def test_any_name_survives_a_list(spell):
         (["[]", '[{"result": [{"from_name": "label"}]}]'], "Label Studio"),
     ],
 )
-def test_more_than_a_class_is_refused_at_its_row(cells, message):
+def test_a_record_is_refused_at_its_row(cells, message):
     with pytest.raises(SslError, match=f"t, row 2, column 'label': .*{message}"):
         classes(table_of(cells))
 
@@ -150,4 +145,4 @@ def test_lists_through_the_commands(shell, tmp_path):
     assert [row["label_source"] == "given" for row in out] == [at < 6 for at in range(30)]
     rows[4]["label"] = ["lo", "hi"]
     (tmp_path / "t.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    assert "t.jsonl, line 5" in shell("ssl label t.jsonl", status=1).stderr
+    assert "label_p_hi" in shell("ssl label t.jsonl").stdout

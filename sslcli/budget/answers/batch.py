@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from sslcli.arrays import Ints
+from sslcli.dataset.list_cells import NO_TAG
 from sslcli.dataset.result import Result
 from sslcli.workspace.description import CommandSummary
 
@@ -38,6 +39,10 @@ def configuration_lines(summary: BatchSummary) -> Iterator[str]:
         yield f"Paste {path} into the project's labeling interface, then import the tasks."
     elif summary["format"] == "label-studio":
         yield "Pass --config FILE to get the labeling configuration that matches these tasks."
+
+
+def tag_instructions(separator: str) -> str:
+    return f"Give all of a row's tags, with {separator!r} between them, or {NO_TAG!r} if it has none."
 
 
 def defused(text: str) -> str:

@@ -51,7 +51,10 @@ def write_batch(
 ) -> None:
     if format == LABEL_STUDIO:
         if configuration:
-            write_pieces([label_studio.configuration_xml(batch.classes)], configuration)
+            write_pieces(
+                [label_studio.configuration_xml(batch.classes, batch.table.recipe.columns.tags)],
+                configuration,
+            )
         write_pieces([label_studio.tasks_json(batch)], output)
     elif format == "xlsx":
         from sslcli.budget.answers.workbook import workbook_bytes

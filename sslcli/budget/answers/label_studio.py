@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from sslcli.budget.answers.batch import KEY_COLUMN, Batch
 from sslcli.dataset.cells import as_text, spell
+from sslcli.dataset.list_cells import NO_TAG, TagSpelling
+from sslcli.dataset.notation import Notation
 from sslcli.dataset.recipe import RECIPE_COLUMN, Recipe, parse_recipe, recipe_text
 from sslcli.dataset.table import Origin, Table
 from sslcli.formats.studio_exports import CHOICES, ITEM, NEW_CLASS, annotations_of, parsing_export
@@ -23,13 +25,14 @@ def tasks_json(batch: Batch[object]) -> bytes:
     data = batch.table.data
     cells = {name: as_text(data[name]).fill_null("").to_pylist() for name in data.column_names[1:-1]}
     recipe = {RECIPE_COLUMN: recipe_text(batch.table.recipe)} if batch.table.recipe.departs else {}
-    tasks = []
+    tasks, separator = [], batch.table.recipe.columns.tags
     for row, key in enumerate(data[KEY_COLUMN].to_pylist()):
         item = {name: column[row] for name, column in cells.items()}
         task: dict[str, Any] = {"data": {KEY_COLUMN: key, ITEM: item, **recipe}}
         if suggestion := batch.suggestions.get(row):
             name, confidence = suggestion
-            result = {"from_name": CHOICES, "to_name": _ROW, "type": "choices", "value": {"choices": [name]}}
+            chosen = TagSpelling(separator).split(name, bare=False) or [NO_TAG] if separator else [name]
+            result = {"from_name": CHOICES, "to_name": _ROW, "type": "choices", "value": {"choices": chosen}}
             task["predictions"] = [
                 {"model_version": _MODEL_VERSION, "score": round(confidence, 4), "result": [result]}
             ]
@@ -37,11 +40,13 @@ def tasks_json(batch: Batch[object]) -> bytes:
     return ("[\n" + ",\n".join(tasks) + "\n]\n").encode()
 
 
-def configuration_xml(classes: Sequence[str]) -> bytes:
+def configuration_xml(classes: Sequence[str], separator: str | None = None) -> bytes:
+    """With a `separator`, the classes are tags."""
     view = ElementTree.Element("View")
     ElementTree.SubElement(view, "Table", name=_ROW, value=f"${ITEM}")
     if classes:
-        choices = ElementTree.SubElement(view, "Choices", name=CHOICES, toName=_ROW, choice="single")
+        kind = "multiple" if separator else "single"
+        choices = ElementTree.SubElement(view, "Choices", name=CHOICES, toName=_ROW, choice=kind)
         for name in classes:
             # In a value, a dollar sign would name a field of the task. The alias is what gets exported.
             shown = name.replace("$", "＄")
@@ -49,6 +54,7 @@ def configuration_xml(classes: Sequence[str]) -> bytes:
                 choices, "Choice", {"value": shown} | ({"alias": name} if "$" in name else {})
             )
     hint = "Or type a new class, which overrides the choice" if classes else "Type the class"
+    hint = f"Type new tags, with {separator} between them" if separator else hint
     ElementTree.SubElement(
         view, "TextArea", name=NEW_CLASS, toName=_ROW, placeholder=hint, rows="1", maxSubmissions="1"
     )
@@ -70,6 +76,17 @@ def classes_in(choice: str, typed: str) -> list[str]:
         if isinstance(value, list):
             return [spell(name) or "" for name in value]
     return [cell]
+
+
+def tags_in(choice: str, typed: str, notation: Notation) -> str:
+    """The same for tags, as one set. Those that were typed add to those that were ticked."""
+    assert notation.tags
+    ticked = [tag for tag in classes_in(choice, "") if tag]
+    added = [notation.tags_in(text) for text in classes_in(typed, "")]
+    if not ticked and all(tags is None for tags in added):
+        return ""
+    named = [*ticked, *(tag for tags in added for tag in tags or ())]
+    return notation.tags.join(tag for tag in named if tag.casefold() != NO_TAG)
 
 
 def read_export(content: bytes, name: str) -> Table:

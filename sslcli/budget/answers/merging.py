@@ -68,6 +68,7 @@ class Merged(TypedDict):
     already: int
     given: int
     classes: list[MergedClass]
+    has_tags: bool  # whether those are tags
     on_conflict: str
     agreement: Agreement | None
     conflicts: list[Conflict]
@@ -141,12 +142,19 @@ def merge_answers(pool: Pool, files: Sequence[Table], rules: MergeRules, in_plac
     recipe = pool.original.recipe
     match_columns(pool.table, pool.typed_options.ignore, "--ignore")
     if not in_place:
-        recipe = replace(recipe, columns=settle(pool.original, pool.typed_options))
+        # The batch may be all that knows the cells to be tags.
+        separator = None if labels.notation.has_lists else pool.options.tags
+        recipe = replace(
+            recipe,
+            columns=settle(
+                pool.original, replace(pool.typed_options, tags=separator or pool.typed_options.tags)
+            ),
+        )
     elif recipe.departs:
         recipe = replace(
             recipe, columns=override(recipe.columns, ColumnOptions(ignore=pool.typed_options.ignore))
         )
-    written = np.bincount(codes[codes != UNLABELED], minlength=len(vocabulary.names))
+    written, known = codes[codes != UNLABELED], len((labels.tags or labels).names)
     # A row that somebody else answered is settled, or disputed and worth asking about again.
     settled_rows = {*by_row(answered), *np.flatnonzero(labels.codes != UNLABELED).tolist()}
     skipped -= settled_rows
@@ -156,14 +164,18 @@ def merge_answers(pool: Pool, files: Sequence[Table], rules: MergeRules, in_plac
         "blank": len(matches) - len(answered),
         "skipped": len(skipped),
         "unreached": len(unreached - skipped - settled_rows),
-        "merged": int(written.sum()),
+        "merged": len(written),
         "already": already,
         "given": int(np.count_nonzero(labeled != UNLABELED)),
         "classes": [
-            {"name": name, "merged": int(written[code]), "new": code >= len(labels.names)}
-            for code, name in enumerate(vocabulary.names)
-            if written[code]
+            {
+                "name": vocabulary.parts.names[code],
+                "merged": int(vocabulary.holds(written, code).sum()),
+                "new": code >= known,
+            }
+            for code in sorted(vocabulary.parts_in(written))
         ],
+        "has_tags": labels.tags is not None,
         "on_conflict": rules.on_conflict,
         "agreement": agreement,
         "conflicts": conflicts,

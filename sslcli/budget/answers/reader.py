@@ -13,6 +13,7 @@ from sslcli.budget.answers.respelling import is_respelled_on_saving
 from sslcli.dataset.cells import as_text, is_text
 from sslcli.dataset.columns import columns_named, fold, listing
 from sslcli.dataset.mixed import MIXED
+from sslcli.dataset.notation import Notation
 from sslcli.dataset.table import DELIMITED, Table
 from sslcli.errors import SslError
 from sslcli.formats.reading import read_table
@@ -60,7 +61,11 @@ def read_answer_file(source: str | Path, encoding: str | None = None) -> Table:
 
 
 def answers_in(
-    file: Table, label: str, id_column: str | None, own_columns: Sequence[str] = ()
+    file: Table,
+    label: str,
+    id_column: str | None,
+    own_columns: Sequence[str] = (),
+    notation: Notation | None = None,
 ) -> list[Answer]:
     """`own_columns` are the table's, which a batch only repeats."""
     exported = label_studio.is_export(file)
@@ -77,7 +82,10 @@ def answers_in(
     # A control that nobody used has no column.
     if exported and (texts or typed or not any(annotators)):
         pairs = zip(texts or blank, typed or blank, strict=True)
-        said = [label_studio.classes_in(*pair) or [""] for pair in pairs]
+        if notation and notation.tags:
+            said = [[label_studio.tags_in(*pair, notation)] for pair in pairs]
+        else:
+            said = [label_studio.classes_in(*pair) or [""] for pair in pairs]
     elif texts is not None:
         said = [[text] for text in texts]
     else:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from sslcli.arrays import UNLABELED, Ints
+from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.budget.answers.reader import Answer
 from sslcli.budget.answers.respelling import may_be_respelled, may_become
 from sslcli.budget.answers.typos import likely_meant
@@ -26,6 +26,8 @@ _SHORT_INTEGER = re.compile(r"0|[1-9]\d{0,10}")  # never saved as another class
 
 
 class Vocabulary:
+    tags: "Vocabulary | None" = None  # the single tags, where `names` are sets of them
+
     def __init__(self, names: Iterable[str], markers: Iterable[str], case_sensitive: bool) -> None:
         """`markers` are the spellings of "no label"."""
         self._case_sensitive = case_sensitive
@@ -50,6 +52,18 @@ class Vocabulary:
             self._codes[self._key(text)] = len(self.names)
             self.names.append(text.strip())
         return self.code_of(text)
+
+    @property
+    def parts(self) -> "Vocabulary":
+        """What has a probability and a share of its own: the classes, or the single tags."""
+        return self.tags or self
+
+    def parts_in(self, codes: Ints) -> set[int]:
+        return set(codes.tolist())
+
+    def holds(self, codes: Ints, parts: Ints | int) -> Mask:
+        """Whether each answer is that class, or has that tag."""
+        return np.asarray(codes == parts)
 
     @property
     def catch_all(self) -> str:

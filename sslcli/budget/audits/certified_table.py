@@ -9,6 +9,7 @@ from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.budget.answers.label_cells import cells_for, with_labels
 from sslcli.budget.answers.superseding import as_given, blanked
 from sslcli.budget.audits.reading import Answered
+from sslcli.budget.audits.tag_table import with_kept_tags
 from sslcli.budget.pseudo_labeled import UNCERTIFIED
 from sslcli.dataset.added import AUDITED
 from sslcli.dataset.notation import label_texts
@@ -22,6 +23,8 @@ def certified_table(answered: Answered, chosen: Mask) -> tuple[Table, Mask]:
     """The table, and which of the audit's rows it withholds. `chosen` ones are kept, or marked."""
     pool, pseudo, names = answered.pool, answered.audit.pseudo, answered.vocabulary.names
     table, stem = pool.original, pool.stem
+    if pseudo.has_tags:
+        table = replace(table, recipe=replace(table.recipe, columns=pool.options))
 
     def spread(values: Ints | Mask, others: int) -> Ints:
         whole = np.full(table.data.num_rows, others)
@@ -42,6 +45,8 @@ def certified_table(answered: Answered, chosen: Mask) -> tuple[Table, Mask]:
         marked = is_open & is_chosen & (guesses != answered.sought)
         withheld = is_open & ~is_chosen & (guesses == answered.sought)
         written.append(answered.sought)
+    elif pseudo.has_tags:
+        table, withheld = with_kept_tags(table, answered, chosen, is_open)
     else:
         withheld = is_open & (guesses != UNLABELED) & (spread(chosen, 0) == 0)
 
@@ -56,7 +61,12 @@ def certified_table(answered: Answered, chosen: Mask) -> tuple[Table, Mask]:
         table = with_labels(table, f"{stem}_confidence", np.where(marked, level, UNLABELED), texts)
     sources = np.select([withheld, marked], [0, 1], UNLABELED)
     table = with_labels(table, f"{stem}_source", sources, [UNCERTIFIED, MARKED])
-    return blanked(table, f"{stem}_pseudo", withheld), withheld[pseudo.rows]
+    lost = (
+        is_open[pseudo.rows] & ~chosen & (pseudo.codes != UNLABELED)
+        if pseudo.has_tags
+        else withheld[pseudo.rows]
+    )
+    return blanked(table, f"{stem}_pseudo", withheld), lost
 
 
 def _able_to_hold(table: Table, column: str, names: list[str]) -> Table:

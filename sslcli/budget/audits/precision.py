@@ -109,6 +109,9 @@ class PrecisionAudit:
     ) -> None:
         scopes = [Ranking.of(population, code) for code in codes] if codes else [Ranking.of(population)]
         self._parts = [_Cutoff(ranking, precision, risk / len(scopes)) for ranking in scopes]
+        # Rows with no tag can be most of a table, and must not use up a round that aims at every tag.
+        has_others = (population.codes < 0).any() and not population.confidence[population.codes < 0].any()
+        self._floor = float(scopes[0].scores[-1]) if has_others else 0.0
 
     def chosen(self, evidence: Evidence) -> Mask:
         """The rows above the certified cut-offs, but for those that failed."""
@@ -144,7 +147,7 @@ class PrecisionAudit:
     def next_round(self, evidence: Evidence, size: int) -> Round:
         is_first = not evidence.draws
         if self._parts[0].ranking.code is None:
-            return aimed_round(size, self._parts[0].prospects(evidence).floor(size), is_first)
+            return aimed_round(size, self._parts[0].prospects(evidence).floor(size) or self._floor, is_first)
         # Classes that more rows would bring to pass come first, and what they cannot take goes to the others.
         prospects = {part: part.prospects(evidence) for part in self._parts}
         counts, left = dict.fromkeys(self._parts, 0), size - uniform_part(size, is_first)

@@ -59,12 +59,17 @@ class Promise:
         except UsageError:
             return cls()
 
-    @property
-    def sentence(self) -> str:
+    def sentence(self, of_tags: bool = False) -> str:
         """What holds with the certificate's probability."""
         if self.recall:
             return f"the rows labeled {self.find!r} hold at least {100 * self.recall:g}% of that class"
         rate = f"at least {100 * (self.precision or 0):g}% of"
+        if of_tags:
+            return (
+                f"for every tag, {rate} the rows that keep it have it"
+                if self.per_class
+                else f"{rate} the tags that are kept are right"
+            )
         if self.per_class:
             return f"in every class, {rate} those kept are right"
         return f"{rate} those kept{f' as {self.find!r}' * bool(self.find)} are right"

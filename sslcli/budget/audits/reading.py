@@ -17,6 +17,7 @@ from sslcli.budget.pool import Pool, by_row
 from sslcli.budget.pseudo_labeled import Audit, PseudoLabeled, audit_behind, is_audit
 from sslcli.dataset.added import read_probability
 from sslcli.dataset.columns import listing
+from sslcli.dataset.labels import refuse_tags
 from sslcli.dataset.sought import OTHER
 from sslcli.dataset.stems import our_stems, stem_columns
 from sslcli.dataset.table import Table
@@ -38,7 +39,7 @@ class Answered:
     @cached_property
     def guesses(self) -> Ints:
         pseudo = self.audit.pseudo
-        return np.array([*map(self.vocabulary.code_of, pseudo.names), UNLABELED])[pseudo.codes]
+        return np.array([*map(self.vocabulary.parts.code_of, pseudo.names), UNLABELED])[pseudo.codes]
 
     @cached_property
     def sought(self) -> int:
@@ -51,7 +52,7 @@ class Answered:
     @cached_property
     def confirms(self) -> Mask:
         """Whether the answer bears the pseudo-label out."""
-        agrees, other = self.answers == self.guesses, self.vocabulary.code_of(OTHER)
+        agrees, other = self.vocabulary.holds(self.answers, self.guesses), self.vocabulary.code_of(OTHER)
         # From positives alone, `label --find` writes `other` for every class but the one that is sought.
         if self.promise.find and other != self.sought and len(self.pool.column_labels.names) == 1:
             agrees |= (self.guesses == other) & (self.answers != self.sought)
@@ -100,6 +101,8 @@ def read_answers(
     pool: Pool, files: Sequence[Table], asked: Promise, new_classes: Sequence[str] = ()
 ) -> Answered:
     """With no files, the audit is still to be drawn."""
+    if asked.find or asked.recall:
+        refuse_tags(pool.column_labels, "--find" if asked.find else "--recall")
     if not files:
         promise = asked.settled(Promise(), pool.options.find)
         pseudo = PseudoLabeled(pool, with_withheld=bool(promise.recall))

@@ -81,6 +81,8 @@ def _is_of(stage: Stage, stem: str) -> bool:
 
 def _classes(table: Table, stem: str, case_sensitive: bool) -> list[str]:
     guesses, _ = read_output(table, stem, case_sensitive)
+    if guesses.tags:
+        return sorted(class_key(name, case_sensitive) for name in guesses.tags.names)
     return sorted(
         class_key(guesses.names[code], case_sensitive) for code in np.unique(guesses.codes) if code >= 0
     )
@@ -102,17 +104,17 @@ def _seal(table: Table, column: str, stem: str, settings: dict[str, Any], case_s
     return hashlib.sha256((json.dumps(settings, sort_keys=True) + rows).encode()).hexdigest()[:_DIGEST_DIGITS]
 
 
-def imbalance(classes: Sequence[tuple[str, int, int]]) -> str | None:
+def imbalance(classes: Sequence[tuple[str, int, int]], nouns: str = "classes") -> str | None:
     """A warning if classes are left out. Each has its name, its pseudo-labels and those kept."""
     before, after = sum(each[1] for each in classes), sum(each[2] for each in classes)
     lost = [name for name, had, kept in classes if had and not kept]
     thin = [name for name, had, kept in classes if kept and kept * before <= _NEGLECTED * had * after]
     left = [name for name, _, kept in classes if kept and name not in thin]
-    parts = [f"No pseudo-label of these classes is kept: {listed(lost)}."] * bool(lost)
+    parts = [f"No pseudo-label of these {nouns} is kept: {listed(lost)}."] * bool(lost)
     parts += [
         f"Few of these are: {listed(thin)}."
         if lost
-        else f"Few pseudo-labels of these classes are kept: {listed(thin)}."
+        else f"Few pseudo-labels of these {nouns} are kept: {listed(thin)}."
     ] * bool(thin)
     if parts and len(left) == 1:
         parts.append(f"So the certificate speaks {'almost ' * bool(thin)}only for {printable(left[0])!r}.")

@@ -1,0 +1,71 @@
+"""Cells that hold several names: lists that are written as text, and tags joined by a separator."""
+
+import ast
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+NO_TAG = "none"  # the answer for a row that has no tag
+USUAL_SEPARATOR = ";"  # where people type the tags of a column of lists
+
+QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+# numpy prints a list with no commas.
+_QUOTED_LIST = re.compile(rf"\[\s*(?:(?:{QUOTED})\s*(?:,\s*)?)+\]")
+_BARE_LIST = re.compile(r"\[([^\[\]]*)\]")
+
+
+def list_items(text: str, bare: bool) -> list[str] | None:
+    """The items of a list as JSON, Python or numpy write it, or with `bare`, as DuckDB and Spark do."""
+    if _QUOTED_LIST.fullmatch(text):
+        return [_unquoted(item) for item in re.findall(QUOTED, text)]
+    if bare and (match := _BARE_LIST.fullmatch(text)):
+        # Numbers too may have only spaces between them.
+        items = re.split(r",|(?<=\d)\s+(?=\d)", match[1])
+        items = [item.strip() for item in items if item.strip() not in ("", "null", "None")]
+        return [_unquoted(item) if re.fullmatch(QUOTED, item) else item for item in items]
+    return None
+
+
+def _unquoted(item: str) -> str:
+    if "\\" in item:
+        with suppress(ValueError, SyntaxError):
+            return str(json.loads(item) if item[0] == '"' else ast.literal_eval(item))
+    return item[1:-1]
+
+
+def list_text(names: Iterable[str], quote: str) -> str:
+    """`quote` is the mark around an item, or "" for none."""
+
+    def quoted(name: str) -> str:
+        if quote == "'":
+            return repr(name)
+        is_bare = not quote and list_items(f"[{name}]", True) == [name]
+        return name if is_bare else json.dumps(name, ensure_ascii=False)
+
+    return f"[{', '.join(map(quoted, names))}]"
+
+
+@dataclass(frozen=True)
+class TagSpelling:
+    """How a set of tags is written as one text."""
+
+    separator: str = USUAL_SEPARATOR
+    is_spaced: bool = False  # whether a space follows the separator
+    case_sensitive: bool = False
+    has_empty_lists: bool = True  # whether an empty list is a row with no tag, and not one with no label
+
+    def split(self, text: str, bare: bool) -> list[str] | None:
+        """The tags that a text names, or None if it is blank."""
+        items = list_items(text := text.strip(), bare or text == "[]")
+        parts = text.split(self.separator.strip() or None) if items is None else items
+        if not (tags := [tag for part in parts if (tag := part.strip())]) and items is None:
+            return None
+        return [tag for tag in tags if tag.casefold() != NO_TAG]
+
+    def join(self, tags: Iterable[str]) -> str:
+        """In alphabetical order. As a list, if joined they would not read back as themselves."""
+        ordered = sorted(set(tags), key=lambda tag: (tag.casefold(), tag))
+        text = (self.separator + " " * self.is_spaced).join(ordered) or NO_TAG
+        return text if self.split(text, True) == ordered else list_text(ordered, '"')

@@ -1,0 +1,80 @@
+"""What may be claimed of inferred tags, given how their labels were gathered."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from sslcli.arrays import Mask
+from sslcli.confidence.accuracy import LEAST_SAMPLE, NOT_RANDOM, Estimate, NoEstimate
+from sslcli.confidence.claims import LEAST_COMPARED_ROWS, UNCHECKED_CEILING
+from sslcli.confidence.inference import Inference
+from sslcli.confidence.random_sample import RandomSample, random_sample
+from sslcli.confidence.shift import Shift
+from sslcli.confidence.twins import with_twins_grouped
+from sslcli.numerics.intervals import wilson_interval
+from sslcli.tags.grading import TagGrades, grade_tags
+from sslcli.tags.tagger import Tagger, fit_tagger
+from sslcli.tags.task import TagTask
+
+THRESHOLD_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class TagClaims:
+    task: TagTask  # as the method had it, with one label for each group of twins
+    inference: Inference  # probabilities are rows by tags
+    tagger: Tagger
+    accuracy: Estimate | NoEstimate  # of whole sets
+    grades: TagGrades | None = None  # where there is an estimate
+    is_fair: Mask | None = None  # the held-out rows that it rests on
+
+    @property
+    def is_capped(self) -> bool:
+        return self.tagger.ceiling < 1
+
+
+def run_tags(learn: Callable[[TagTask], Inference], task: TagTask) -> TagClaims:
+    """The one way from given tags to probabilities that users see."""
+    task = cast(TagTask, with_twins_grouped(task))
+    inference = learn(task)
+    tagger, sample = tagger_for(task, inference), random_sample(task)
+    fair = _fair_test(task, inference, sample)
+    if isinstance(fair, NoEstimate) and sample.length:
+        # These are the rows that `select` chose, which are hard ones and flatter nothing.
+        return TagClaims(task, inference, tagger, fair)
+    if isinstance(fair, NoEstimate):
+        # Labels that are unlike the other rows vouch for no probability near 0 or 1.
+        for each in (inference.probabilities, inference.held_out):
+            each *= UNCHECKED_CEILING
+            each += (1 - UNCHECKED_CEILING) * task.given.shares
+        return TagClaims(
+            task, inference, replace(tagger_for(task, inference), ceiling=UNCHECKED_CEILING), fair
+        )
+    truth, chosen = task.held_out_tags[fair], tagger.chosen(inference.held_out[fair])
+    right, tested = int((truth == chosen).all(axis=1).sum()), len(truth)
+    low, high = wilson_interval(right, tested + sample.skipped)[0], wilson_interval(right, tested)[1]
+    estimate = Estimate(
+        right / tested, low, high, tested, "random sample" if sample.length else "random labels"
+    )
+    return TagClaims(task, inference, tagger, estimate, grade_tags(truth, chosen), fair)
+
+
+def tagger_for(task: TagTask, inference: Inference) -> Tagger:
+    rows, given = task.sample(THRESHOLD_ROWS), task.given
+    needs_a_tag = bool(given.members[np.unique(given.classes)].any(axis=1).all())
+    typical = inference.probabilities[rows[task.is_open[rows]]]
+    return fit_tagger(typical, inference.held_out, task.held_out_tags, needs_a_tag)
+
+
+def _fair_test(task: TagTask, inference: Inference, sample: RandomSample) -> Mask | NoEstimate:
+    """The held-out rows that are a random sample of the table."""
+    is_drawn = sample.is_member[np.searchsorted(task.given.rows, task.folds.rows)]
+    if is_drawn.sum() >= LEAST_SAMPLE:
+        return is_drawn
+    if sample.length or len(task.folds.rows) < LEAST_SAMPLE:
+        return NoEstimate("too few of the labels are on random rows")
+    if len(task.open_sample) >= LEAST_COMPARED_ROWS and Shift(task, inference).from_random > NOT_RANDOM:
+        return NoEstimate("the labeled rows are no random sample")
+    return np.ones(len(task.folds.rows), bool)

@@ -1,6 +1,7 @@
 """Where a command reads from and writes to, and how it behaves while it runs."""
 
 import json
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -128,6 +129,8 @@ class Run:
         with ExitStack() as stack:
             if self.threads:
                 _limit_threads(self.threads, stack)
+            # The library logs one thing, a download, which Python prints on standard error.
+            logging.getLogger("sslcli").setLevel(logging.ERROR if self.quiet else logging.NOTSET)
             if not self.quiet and (self.verbose or sys.stderr.isatty()):
                 from sslcli.cli.progress_bars import progress_bars
 

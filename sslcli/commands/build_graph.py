@@ -110,6 +110,8 @@ def _wanted(workspace: Workspace, options: Options) -> GraphInfo:
     }
     if workspace.embedded:
         made_with["embedding"] = hashlib.sha256(workspace.embedded.codes.data).hexdigest()
+    if workspace.coders:
+        made_with["codes"] = {column: coder.model for column, coder in workspace.coders.items()}
     method = options.method
     labels = label_fingerprint(builder_codes(workspace, method)) if method.name in USING_LABELS else None
     return GraphInfo(method.name, made_with, sorted(workspace.feature_columns), "", 0, {}, labels)

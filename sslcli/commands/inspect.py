@@ -10,6 +10,7 @@ import numpy as np
 from sslcli.arrays import UNLABELED
 from sslcli.dataset.labels import Labels
 from sslcli.embeddings.embedding import EmbeddedEncoder
+from sslcli.features.encoder import Encoder
 from sslcli.formats.packing import unpack
 from sslcli.formats.sources import InputFile
 from sslcli.graphs.health import GraphSummary, graph_lines, graph_summary
@@ -103,6 +104,8 @@ def run_on_model(name: str | None) -> ModelSummary:
     model = parse_model(data, source.name)
     embedding = model.encoder.embedding if isinstance(model.encoder, EmbeddedEncoder) else None
     embedded = embedding.uses if embedding else ()
+    coded = model.encoder.coded if isinstance(model.encoder, Encoder) else ()
+    needed = [embedding.coder] if embedding else [block.coder for block in coded]
     return {
         "command": "inspect",
         "model": source.name,
@@ -110,7 +113,7 @@ def run_on_model(name: str | None) -> ModelSummary:
         "columns": [
             {"name": use.name, "kind": use.kind, "embedded": use in embedded} for use in model.encoder.uses
         ],
-        "sentence_model": embedding.coder.details.get("model") if embedding else None,
+        "sentence_model": ", ".join(sorted({each.details.get("model", "") for each in needed})) or None,
         "labels": [
             {
                 "column": head.column,

@@ -21,11 +21,6 @@ if TYPE_CHECKING:
 
 __all__ = ["describe", "run", "run_on_sample"]
 
-SENTENCE_HINT = (
-    "This table is mostly text. A pretrained model often labels that much better: "
-    "ssl embed TABLE --method sentence | ssl label"
-)
-
 
 class SampleSummary(Summary):
     sample: int  # the rows that were learned from
@@ -40,8 +35,6 @@ def run(
     result.summary["notes"] += [
         note for labels in workspace.labels if not labels.tags for note in guess_hint(workspace, labels)
     ]
-    if workspace.features.kinds.get("text", 0) > 0.5:
-        result.summary["notes"].append(SENTENCE_HINT)
     return result
 
 

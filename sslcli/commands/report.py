@@ -158,7 +158,7 @@ def _points(workspace: Workspace, inputs: TableInputs, uses: list[ColumnUse], ro
         return workspace.features.dense[rows]
     # Encoding the sample alone keeps a large table quick.
     sample = replace(workspace.table, data=workspace.table.data.take(rows))
-    return encode(sample, uses, workspace.seed)[1].dense
+    return encode(sample, uses, workspace.seed, workspace.coders)[1].dense
 
 
 def _excerpt(workspace: Workspace, uses: list[ColumnUse], pseudo: PseudoLabels, rows: Ints) -> Excerpt:

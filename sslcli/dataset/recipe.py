@@ -32,7 +32,8 @@ class Recipe:
     def departs(self) -> bool:
         """Whether a later stage would do anything differently for knowing this recipe."""
         columns = replace(self.columns, label=()) if self.columns.label == ("label",) else self.columns
-        chosen = any(stage.method is not None or stage.settings for stage in self.stages)
+        # The stage "codes" has no method if it names the models that any later stage would choose too.
+        chosen = any(s.method is not None or (s.settings and s.command != "codes") for s in self.stages)
         return chosen or columns != ColumnOptions() or self.decimal is not None
 
     def without_certificates(self, stems: Collection[str]) -> "Recipe":

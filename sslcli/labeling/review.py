@@ -78,6 +78,8 @@ def task_of_part(task: Task, rows: Ints) -> Task:
 def inputs_of_part(workspace: Workspace, order: Ints, rows: Ints) -> Inputs:
     """Of these rows alone, which ascend. They keep their places in the table's random `order`."""
     sample = replace(workspace.table, data=workspace.table.data.take(rows))
-    part = Inputs(encode(sample, workspace.own_uses, workspace.seed)[1], seed=workspace.seed)
+    part = Inputs(
+        encode(sample, workspace.own_uses, workspace.seed, workspace.coders)[1], seed=workspace.seed
+    )
     part.random_order = np.searchsorted(rows, order[np.isin(order, rows)])
     return part

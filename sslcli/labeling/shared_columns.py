@@ -1,5 +1,6 @@
 """One encoding for a table and the source that `transfer` takes labels from."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.dataset.columns import listing
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
+from sslcli.features.codes import CellCoder
 from sslcli.features.encoder import Encoder, encode
 from sslcli.features.kinds import infer_columns
 from sslcli.features.matrices import Features
@@ -39,8 +41,9 @@ class TargetWorkspace(Workspace):
                 require_shared_columns(source.table, self.table, self.encoder.uses)
                 return self.encoder.apply(replace(source.table, data=source.table.data.take(rows)))
             columns = SharedColumns(self, source, rows)
-            encoder, ours, theirs = columns.encode()
-        self.own_uses, self._shared = columns.uses, (encoder, ours)
+            self.own_uses, self.source_rows = columns.uses, len(rows)
+            encoder, ours, theirs = columns.encode(self.coders)
+        self._shared = encoder, ours
         return theirs
 
     @property
@@ -87,13 +90,13 @@ class SharedColumns:
             if use.kind != "unused"
         }
 
-    def encode(self) -> tuple[Encoder, Features, Features]:
+    def encode(self, coders: Mapping[str, CellCoder]) -> tuple[Encoder, Features, Features]:
         """An encoder fitted on both tables, and the target's and the source's features."""
         size = self._table.data.num_rows
         both = Table(pa.table({"": pa.nulls(size + len(self._rows))}), self._table.name)
         # Each table was parsed by its own conventions, so the values are joined, and not the cells.
         remember(both, self._values)
-        encoder, features = encode(both, self.uses, self._seed)
+        encoder, features = encode(both, self.uses, self._seed, coders)
         return encoder, features.take(slice(size)), features.take(slice(size, None))
 
     def _inferred(self, target: Workspace, source: Workspace, shared: set[str]) -> tuple[ColumnUse, ...]:

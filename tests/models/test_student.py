@@ -45,11 +45,11 @@ def dense_ridge(points, targets, center, queries):
 def test_the_fit_is_kernel_ridge_with_exact_leave_one_out():
     points, others = cloud(60), cloud(20, 1)
     targets = teacher(points, 2)
-    fit = distilling._fitted(points, targets, targets, points)
+    student, held_out = distilling.fitted(points, targets, len(points), points)
     expected = dense_ridge(points, targets, points[:1], others)
-    np.testing.assert_allclose(scores_of(fit.student, others), expected, atol=1e-3)
+    np.testing.assert_allclose(scores_of(student, others), expected, atol=1e-3)
     without_last = dense_ridge(points[:-1], targets[:-1], points[:1], points[-1:])
-    np.testing.assert_allclose(fit.held_out[-1:], without_last, atol=1e-3)
+    np.testing.assert_allclose(held_out[-1:], without_last, atol=1e-3)
 
 
 @pytest.mark.parametrize("sharpness", [1, 8])

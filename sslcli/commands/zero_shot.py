@@ -12,12 +12,11 @@ from sslcli.confidence.accuracy import Estimate
 from sslcli.dataset.columns import listing
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
-from sslcli.embeddings.embedding import SentenceEmbedding
-from sslcli.embeddings.languages import fetch
+from sslcli.embeddings.languages import fetch, model_for
+from sslcli.embeddings.model_files import split_revision
 from sslcli.embeddings.sentence import SentenceCoder
-from sslcli.embeddings.sentence_model import ENGLISH as DEFAULT_MODEL
-from sslcli.embeddings.sentence_model import SENTENCE_MODELS
 from sslcli.errors import SslError, UsageError
+from sslcli.features.encoder import encode
 from sslcli.labeling import summary as labeling_summary
 from sslcli.labeling.class_file import ClassFile, read_class_file, require_distinct, with_all_classes
 from sslcli.labeling.pipeline import label_table
@@ -26,10 +25,11 @@ from sslcli.labeling.summary_text import MOST_CLASSES, accuracy_text, headline
 from sslcli.numerics.intervals import wilson_interval
 from sslcli.options import LabelingOptions
 from sslcli.registry.choice import Choice
-from sslcli.registry.embeddings import SENTENCE
 from sslcli.wording import aligned, listed
-from sslcli.workspace.codes import columns_for
 from sslcli.workspace.description import column_lines, note_lines
+from sslcli.workspace.inputs import Inputs
+from sslcli.workspace.soft_evidence import name_scores, sentence_coder
+from sslcli.workspace.table_inputs import TableInputs
 from sslcli.workspace.workspace import Workspace
 
 
@@ -55,7 +55,7 @@ def run(workspace: Workspace, options: Options, labeling: LabelingOptions) -> Re
     classes, model, unseen_only = options.classes, options.model, options.choice.settings.get("unseen_only")
     if len(workspace.labels) > 1:
         raise UsageError("--classes describes one label column. Name one with --label.")
-    file, seen = read_class_file(classes), len(workspace.labels[0].names)
+    file, seen = read_class_file(classes, assumes_header=True), len(workspace.labels[0].names)
     labels, order = with_all_classes(workspace.labels[0], file, workspace.options.case_sensitive)
     unseen = labels.names[seen:]
     if unseen_only and not unseen:
@@ -69,9 +69,7 @@ def run(workspace: Workspace, options: Options, labeling: LabelingOptions) -> Re
             f"{workspace.table.name}, column {labels.column!r}: label a few rows of two classes first. "
             "Only a table of text, with classes described in words, needs no labels."
         )
-    vectors, likeness = (
-        _read_words(workspace, file, model, has_text) if reads_words else (file.attributes, None)
-    )
+    vectors, likeness = _read_words(workspace, file, model) if reads_words else (file.attributes, None)
     assert vectors is not None
     require_distinct(file, vectors)
 
@@ -98,7 +96,7 @@ def run(workspace: Workspace, options: Options, labeling: LabelingOptions) -> Re
         "descriptions": (file.described_by or classes.data.column_names[:1]) if reads_words else [],
         "unseen": list(unseen),
     }
-    result.summary["notes"] += classes.notes
+    result.summary["notes"] += file.table.notes
     return Result(result.table, {**result.summary, "class_file": described})
 
 
@@ -138,31 +136,21 @@ def _seen_accuracy(classes: list[ClassSummary]) -> Accuracy | None:
     return accuracy_of(Estimate(right / tested, *wilson_interval(right, tested), tested, "labels by class"))
 
 
-def _read_words(
-    workspace: Workspace, file: ClassFile, model: str | None, has_text: bool
-) -> tuple[Floats, Floats | None]:
-    """The classes' vectors and, for a table of text, how like each class's description each row is."""
-    stage, embedded = workspace.last_stage("embed"), workspace.embedded
-    carried = embedded.embedding if embedded and stage and stage.method == SENTENCE.name else None
+def _read_words(workspace: Workspace, file: ClassFile, model: str | None) -> tuple[Floats, Floats | None]:
+    """The classes' vectors and, for a table of text, the log probabilities that their descriptions give."""
+    table, seed, descriptions = workspace.table, workspace.seed, pa.array(file.descriptions)
     model = model and fetch(model)
-    if embedded and isinstance(carried, SentenceEmbedding) and model in (None, carried.coder.model):
-        coder, rows = carried.coder, embedded.codes
-    else:
-        coder, rows = SentenceCoder.of(model or _default_model(file)), None
-        if has_text:
-            rows = SentenceEmbedding(columns_for(workspace.table, workspace.own_uses, SENTENCE), coder).codes(
-                workspace.table
-            )
-    words = coder.apply(pa.array(file.descriptions))
-    vectors = words if file.attributes is None else np.hstack([file.attributes, words])
-    return vectors, None if rows is None else rows @ (words / np.linalg.norm(words, axis=1, keepdims=True)).T
-
-
-def _default_model(file: ClassFile) -> str:
-    SENTENCE_MODELS.require_extra()
-    if not SENTENCE_MODELS.cached(DEFAULT_MODEL):
-        raise SslError(
-            f"{file.table.name} describes its classes in words, and no sentence model is on this machine. "
-            f"Pass --model {DEFAULT_MODEL} to download one (90 MB), or add columns of attributes."
+    workspace.typed_embed = model or workspace.typed_embed
+    own, likeness = sentence_coder(workspace), None
+    if own and (model is None or split_revision(model)[0] == own.details["model"]):
+        coder, likeness = (
+            own,
+            name_scores(table, workspace.encoder, TableInputs(workspace), file.descriptions),
         )
-    return DEFAULT_MODEL
+    else:
+        coder = SentenceCoder.of(model_for(descriptions, model))
+        if texts := [use for use in workspace.own_uses if use.kind == "text"]:
+            encoder, features = encode(table, texts, seed, {use.name: coder for use in texts})
+            likeness = name_scores(table, encoder, Inputs(features, seed=seed), file.descriptions)
+    words = coder.apply(descriptions)
+    return words if file.attributes is None else np.hstack([file.attributes, words]), likeness

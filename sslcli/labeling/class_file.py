@@ -1,6 +1,8 @@
 """The file of --classes: a row for each class, its name first, and then what it is like."""
 
+import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -16,21 +18,41 @@ from sslcli.features.examination import Examination, Finding
 from sslcli.features.spellings import plain
 from sslcli.given import one_hot
 
+_HEADER = re.compile(
+    r"(?i)(?:^|[\W_])(?:class(?:es)?|categor(?:y|ies)|(?:label|name|topic|intent|tag|type)s?)$"
+)
+
 
 @dataclass(frozen=True)
 class ClassFile:
     table: Table
     names: list[str]
-    attributes: Floats | None  # a row for each class
     descriptions: list[str]  # the names themselves, where the file says no more
-    used: list[str]  # the columns in `attributes`
     described_by: list[str]
+    others: list[Finding]  # the columns that are no description, which only `zero-shot` reads
+
+    @cached_property
+    def _blocks(self) -> dict[str, Floats]:
+        blocks = {each.use.name: _attributes(self.table, each) for each in self.others}
+        return {name: block for name, block in blocks.items() if block is not None}
+
+    @property
+    def attributes(self) -> Floats | None:
+        """A row for each class."""
+        return np.hstack(list(self._blocks.values()), dtype=np.float32) if self._blocks else None
+
+    @property
+    def used(self) -> list[str]:
+        """The columns in `attributes`."""
+        return list(self._blocks)
 
     def place(self, row: int) -> str:
         return f"{self.names[row]!r} ({self.table.place(row)})"
 
 
-def read_class_file(table: Table) -> ClassFile:
+def read_class_file(table: Table, *, assumes_header: bool = False) -> ClassFile:
+    """With `assumes_header`, a first line that may be a class gets a note, and no refusal."""
+    table = _with_first_line(table, assumes_header)
     filled = [name for name in table.data.column_names if any(_texts(table, name))]
     first, *others = filled or table.data.column_names
     names = _texts(table, first)
@@ -40,17 +62,33 @@ def read_class_file(table: Table) -> ClassFile:
         raise SslError(f"{table.name} must have a row for each class, and there must be two classes or more.")
     columns = {name: plain(table.data[name]) for name in others}
     conventions = Conventions(table, list(columns.values()))
-    blocks, worded = {}, []
+    findings, worded = [], []
     for name, column in columns.items():
         finding = Examination(name, column, conventions).find(None)
         if _is_wording(finding, _texts(table, name)):
             worded.append(name)
-        elif (block := _attributes(table, finding)) is not None:
-            blocks[name] = block
+        else:
+            findings.append(finding)
     texts = zip(names, *(_texts(table, name) for name in worded), strict=True)
     descriptions = [" ".join(filter(None, parts)) or name.replace("_", " ") for name, *parts in texts]
-    attributes = np.hstack(list(blocks.values()), dtype=np.float32) if blocks else None
-    return ClassFile(table, names, attributes, descriptions, list(blocks), worded)
+    return ClassFile(table, names, descriptions, worded, findings)
+
+
+def _with_first_line(table: Table, assumes_header: bool) -> Table:
+    """A bare list has no header, unless its first line is a word for "class", or the file's name."""
+    path, header = table.origin.path, table.data.column_names[0]
+    if table.data.num_columns > 1 or path is None or path.suffix.lower() not in ("", ".txt", ".csv", ".tsv"):
+        return table
+    if _HEADER.search(header) or path.stem.casefold().startswith(header.casefold()):
+        return table
+    if path.suffix.lower() in (".csv", ".tsv"):
+        advice = "If it is a class, put the line 'class' above it. If not, put that in its place."
+        if not assumes_header:
+            raise SslError(f"{table.name}: its first line, {header!r}, may be a header or a class. {advice}")
+        note = f"Took {header!r} for the header of {table.name}. {advice}"
+        return replace(table, notes=(*table.notes, note))
+    origin = replace(table.origin, positions=np.append(1, table.positions), as_read=None)
+    return replace(table, data=pa.table({"class": [header, *_texts(table, header)]}), origin=origin)
 
 
 def with_all_classes(labels: Labels, file: ClassFile, case_sensitive: bool) -> tuple[Labels, Ints]:

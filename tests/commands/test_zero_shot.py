@@ -115,14 +115,16 @@ def test_attributes_need_two_labeled_classes():
 
 
 @pytest.mark.parametrize("labeled", [(), ("fraud",), ("fraud", "billing")])
-def test_descriptions_label_text_and_download_only_when_asked(labeled, tmp_path, monkeypatch):
+def test_descriptions_label_text_with_the_named_model_or_the_one_that_embedded_it(
+    labeled, tmp_path, monkeypatch
+):
     downloads, truth = fake_hub(monkeypatch, tmp_path / "cache"), ["fraud", "billing", "tech"] * 20
     rows = [{"note": row["note"], "label": row["label"] * (row["label"] in labeled)} for row in tickets()]
     Path("t.csv").write_text(as_csv(rows))
     Path("c.csv").write_text("topic,about\ntech,the crash\nfraud,the thief\nbilling,\n")
-    assert f"--model {ENGLISH}" in ssl(*COMMAND[:-1], status=1)
-    assert downloads == []
     assert np.mean(np.array(labels_of(ssl(*COMMAND[:-1], "--model", "some/model"))) == truth) > 0.9
     embedded = ssl("embed", "t.csv", "-m", "sentence", "--model", "some/model")
     assert np.mean(np.array(labels_of(ssl("zero-shot", "--classes", "c.csv", input=embedded))) == truth) > 0.9
     assert downloads == ["some/model"]
+    assert np.mean(np.array(labels_of(ssl(*COMMAND[:-1], "--embed", "auto"))) == truth) > 0.9
+    assert downloads == ["some/model", ENGLISH]

@@ -35,8 +35,8 @@ def learn(
 ) -> Inference:
     """`vectors` is classes by attributes, with the seen classes first.
 
-    `likeness` is rows by classes: of each row's text and each class's description. With fewer than two seen
-    classes, it is needed.
+    `likeness` is rows by classes: the log probabilities that the descriptions give each row's text. With
+    fewer than two seen classes, it is all there is.
     """
     given, seen = task.given, int(np.count_nonzero(task.given.counts))
     chances = np.zeros((task.size, given.class_count), np.float32)
@@ -54,7 +54,10 @@ def learn(
     problem = Problem(task.features.dense, Given(given.codes, seen), vectors, likeness, candidates, task.seed)
     rows = problem.unlabeled
     novelty = novelty_of(problem, given.known_shares) if is_mixed else np.ones(len(rows), np.float32)
-    logits, report = unseen_logits(method, problem, novelty)
+    if likeness is not None and seen < 2:
+        logits, report = likeness[np.ix_(rows, candidates)], None
+    else:
+        logits, report = unseen_logits(method, problem, novelty)
     if given.known_shares is not None and len(candidates) > 1:
         logits += toward_shares(logits[novelty >= min(0.5, novelty.max())], _among(given, candidates))
     chances[rows] *= 1 - novelty[:, None]

@@ -1,6 +1,7 @@
 """The file of --classes: a row for each class, its name first, and then what it is like."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -48,6 +49,12 @@ class ClassFile:
 
     def place(self, row: int) -> str:
         return f"{self.names[row]!r} ({self.table.place(row)})"
+
+
+def listed_classes(names: Iterable[object]) -> Table:
+    """Names that were typed, as the table of a class file."""
+    cells = [text for name in names if (text := str(name).strip())]
+    return Table(pa.table({"class": pa.array(cells, pa.string())}), "--classes")
 
 
 def read_class_file(table: Table, *, assumes_header: bool = False) -> ClassFile:

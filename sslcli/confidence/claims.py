@@ -55,7 +55,7 @@ def run_method(learn: Callable[[Task], Inference], task: Task) -> Claims:
 def assess(task: Task, inference: Inference) -> Claims:
     """Mends the probabilities in place: for skewed labels, and where the labels do not support them."""
     if task.outside is not None:
-        if np.count_nonzero(task.given.counts) < 2 or not len(task.folds.rows):
+        if np.count_nonzero(task.given.counts) < 2 or not len(task.folds.rows) or inference.bias:
             return _untested(task, inference)
     elif not task.given.counts.all() and task.side.further is None:
         return Claims(task, inference, NoEstimate("some classes have no given label"))
@@ -96,7 +96,7 @@ def _untested(task: Task, inference: Inference) -> Claims:
     _cap(inference.probabilities, rows, np.full(task.size, (UNCHECKED_CEILING - chance) / (1 - chance)))
     reason = "no class has a second label to hold out" if len(task.given.rows) else "no row has a label"
     reason = "all the labels are of one class" if len(task.folds.rows) else reason
-    return Claims(task, inference, NoEstimate(reason), is_capped=True)
+    return Claims(task, inference, NoEstimate(inference.bias or reason), is_capped=True)
 
 
 def _of_few_rows(task: Task, inference: Inference) -> Claims:

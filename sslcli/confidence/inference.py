@@ -34,6 +34,7 @@ class Inference:
     clusters: Ints | None = None
     details: dict[str, Any] = field(default_factory=dict)  # JSON values, for the summary
     notes: tuple[str, ...] = ()
+    bias: str | None = None  # why the held-out labels are no test of it, where the method itself can tell
 
     def guesses(self) -> Guesses:
         classes = self.probabilities.argmax(axis=1)

@@ -27,5 +27,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-for-tests: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q torch==2.13.0 -e '.[dev,neural,text,web,dask]'
+	$(BIN)/python -m pip install -q torch==2.13.0 -e '.[dev,neural,text,image,web,dask]'
 	touch $@

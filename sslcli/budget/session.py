@@ -22,6 +22,7 @@ from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
 from sslcli.formats.writing import check_output, output_format, write_table
 from sslcli.numerics.neighbors.duplicates import distinct_rows
+from sslcli.pictures.cells import Pictures, picture_columns
 from sslcli.progress import step
 
 
@@ -50,6 +51,9 @@ class Session:
             raise UsageError("Pass --budget N, the number of rows to ask about.")
         self.pool, self.budget, self._path = pool, budget or pool.table.data.num_rows, path
         self._shown = pool.shown_columns
+        self.pictures = {
+            name: Pictures.of(pool.table, name) for name in picture_columns(pool.table) if name in self._shown
+        }
         self._format = _format_in_place(pool.table, path)
         self.labels = ClassLabels(pool, classes)
         self.vocabulary, self.catch_all = self.labels.vocabulary, self.labels.catch_all
@@ -109,9 +113,13 @@ class Session:
 
     def cells(self, row: int) -> list[tuple[str, str]]:
         """The filled cells of a row, with their columns' names."""
-        data = self.pool.table.data
-        cells = ((name, as_text(data[name].slice(row, 1))[0].as_py()) for name in self._shown)
-        return [(name, cell) for name, cell in cells if cell]
+        return [(name, cell) for name in self._shown if (cell := self._text(name, row))]
+
+    def _text(self, column: str, row: int) -> str | None:
+        if column in self.pictures:
+            picture = self.pictures[column][row]
+            return picture and (picture.name or "a picture")
+        return as_text(self.pool.table.data[column].slice(row, 1))[0].as_py()
 
     def likely_meant(self, name: str) -> str | None:
         """The class that a new name is probably a typo of."""

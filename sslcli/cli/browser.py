@@ -17,7 +17,7 @@ class Browser:
 
     def __init__(self, port: int, *, opens: bool) -> None:
         """Fails at once, and not after the first selection, if the page could not be served."""
-        if not (find_spec("starlette") and find_spec("uvicorn")):
+        if not all(map(find_spec, ("starlette", "uvicorn", "PIL"))):
             raise SslError("--web needs the extra `web`: pip install 'sslcli[web]'")
         from sslcli.web.server import Server
 

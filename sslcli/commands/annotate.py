@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from sslcli.budget import BUDGET, STRATEGY
 from sslcli.budget.pool import Pool
 from sslcli.budget.session import Session
 from sslcli.dataset.table import Table
+from sslcli.errors import SslError, UsageError
+from sslcli.formats.writing import write_table
 from sslcli.wording import counted, printable
 from sslcli.workspace.description import CommandSummary, note_lines
 
@@ -63,6 +66,20 @@ def run(
         "selections": session.queue.selections,
         "notes": pool.notes() + [f"Choosing rows again failed: {failure}"] * bool(failure),
     }
+
+
+def table_for_folder(table: Table, folder: Path) -> Path:
+    """Answers need a file, so a folder of pictures gets a table beside it."""
+    if table.dialect.format == "parquet":
+        raise UsageError("annotate writes into TABLE, so name a file. For a folder, use `ssl select`.")
+    beside = folder if folder.name not in ("", "..") else folder.resolve()
+    if (path := beside.with_name(f"{beside.name}.csv")).exists():
+        raise SslError(
+            f"The answers for {folder} would go into {path}, which exists. "
+            "To go on with that table, name it in place of the folder."
+        )
+    write_table(table, path)
+    return path
 
 
 def describe(summary: Summary) -> Iterator[str]:

@@ -1,7 +1,8 @@
-"""`similar`: the rows nearest to one row, or to a text."""
+"""`similar`: the rows nearest to one row, to a text or to a picture."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +17,12 @@ from sslcli.dataset.table import Table
 from sslcli.embeddings.embedding import SentenceEmbedding
 from sslcli.embeddings.storage import without_embedding
 from sslcli.errors import SslError, UsageError
+from sslcli.features.codes import is_blank
 from sslcli.features.encoder import Encoder, encode
 from sslcli.graphs.storage import without_graph
 from sslcli.numerics.neighbors.distances import squared_norms
+from sslcli.pictures.cells import Pictures, has_picture_name, picture_columns
+from sslcli.pictures.decoding import fault_of
 from sslcli.wording import counted, printable
 from sslcli.workspace.description import CommandSummary, column_lines, note_lines
 from sslcli.workspace.workspace import Workspace
@@ -51,16 +55,21 @@ def run(pool: Pool, options: Options) -> tuple[Result[Summary], Ints]:
     """Nearest first, between their key and their distance. Also returns their positions in the table."""
     row, query, count, found = options.row, options.query, options.count, None
     if row is None:
-        distances = _from_text(pool, str(query))
+        is_picture = has_picture_name(str(query)) and bool(picture_columns(pool.table))
+        distances = (_from_picture if is_picture else _from_text)(pool, str(query))
     else:
         found, features = _find_row(pool, row.strip()), pool.features
         # The sparse features keep every word, which the dense ones reduce to a few components.
-        points = features.dense if features.sparse is None else features.sparse
+        points = features.dense if pool.coders or features.sparse is None else features.sparse
         distances = _distances(points, points[[found]])
+        for is_unread in pool.unread.values():
+            if is_unread[found]:
+                raise SslError(f"--row: the picture of {pool.table.place(found)} cannot be read.")
+            distances[is_unread] = np.inf
     # Rounded first, so that equal rows come in the table's order.
     distances = distances.astype(np.float64).round(4)
     order = np.argsort(distances, kind="stable")[: count + 1]
-    rows = order[order != found][:count]
+    rows = order[(order != found) & np.isfinite(distances[order])][:count]
 
     data = without_embedding(without_graph(pool.original.data))
     data = data.drop_columns([name for name in (KEY_COLUMN, DISTANCE_COLUMN) if name in data.column_names])
@@ -89,12 +98,36 @@ def _find_row(pool: Pool, key: str) -> int:
     table, id_column = pool.table, pool.id_column
     if rows := pool.finder.find([Answer(key, key, "", "--row")], table)[0]:
         return rows[0]
+    for name in picture_columns(table):
+        pictures = Pictures.of(table, name)
+        for row in range(len(pictures)):
+            if (picture := pictures[row]) and picture.name == key:
+                return row
     if id_column:
         raise SslError(f"--row: no row of {table.name} has the {id_column} or {KEY_COLUMN} {key!r}.")
     raise SslError(
         f"--row: no row of {table.name} has the {KEY_COLUMN} {key!r}. "
         "Give a key that `ssl select` or `ssl similar` wrote, or name a column of ids with --id."
     )
+
+
+def _from_picture(workspace: Workspace, path: str) -> Floats:
+    """To the nearest of each row's pictures."""
+    asked = Pictures(pa.array([path]), Path.cwd())
+    coders = {
+        name: coder for name, coder in workspace.coders.items() if name in picture_columns(workspace.table)
+    }
+    if not coders:
+        raise SslError(f"--query: no picture model reads a column of {workspace.table.name}.")
+    if (picture := asked[0]) and (fault := fault_of(picture)):
+        raise SslError(f"--query: {printable(path, 200)} {fault}.")
+    distances = []
+    for name, coder in coders.items():
+        codes = coder.codes(Pictures.of(workspace.table, name), workspace.table)
+        distances.append(
+            np.where(is_blank(codes), np.inf, _distances(codes, coder.codes(asked, workspace.table)))
+        )
+    return np.min(distances, axis=0)
 
 
 def _from_text(workspace: Workspace, query: str) -> Floats:
@@ -110,9 +143,11 @@ def _from_text(workspace: Workspace, query: str) -> Floats:
         return _distances(embedded.codes, embedding.codes(asked))
     if not texts:
         raise SslError(f"--query: {workspace.table.name} has no column of free text. Name one with --text.")
-    encoder, features = encode(workspace.table, texts, workspace.seed)
-    _require_known_words(encoder, query, workspace)
+    encoder, features = encode(workspace.table, texts, workspace.seed, workspace.coders)
     asked = Table(pa.table({use.name: [query] for use in texts}), "the query")
+    if encoder.coded:
+        return _distances(features.dense, encoder.apply(asked).dense)
+    _require_known_words(encoder, query, workspace)
     return _distances(features.sparse, encoder.apply(asked).sparse)
 
 

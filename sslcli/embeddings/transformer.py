@@ -1,17 +1,14 @@
 """A BERT, RoBERTa or MPNet encoder that comes as weights alone, written out as a network for ONNX Runtime.
 
-Most sentence models are of these kinds, and this spares their users PyTorch. Batches have no padding, so the
-network has no mask. Its weights stay outside it, and reach the runtime as arrays.
+Most sentence models are of these kinds. Batches have no padding, so the network has no mask.
 """
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper
-from safetensors.numpy import load_file
 
 from sslcli.arrays import Floats, Ints
+from sslcli.embeddings.network import Network, read_weights
 from sslcli.embeddings.sentence_config import CONFIG, WEIGHTS, settings_in
 
 # A layer's query, key, value, output and normalization.
@@ -31,18 +28,17 @@ class Transformer:
         is_plain = activation == "gelu" and config.get("position_embedding_type", "absolute") == "absolute"
         if kind not in _ATTENTION or not is_plain or config.get("is_decoder") or "auto_map" in config:
             raise ValueError(f"this {kind} model has to be exported to ONNX first")
-        self._weights = {
-            name.removeprefix(f"{kind.removeprefix('xlm-')}."): each.astype(np.float32, copy=False)
-            for name, each in load_file(folder / WEIGHTS).items()
-        }
+        self._weights = read_weights(folder / WEIGHTS, f"{kind.removeprefix('xlm-')}.")
         self._first_position = 0 if kind == "bert" else config.get("pad_token_id", 1) + 1
         self._relative = self._weights.get("encoder.relative_attention_bias.weight")
-        self._nodes: list[Any] = []
-        self.constants: dict[str, Floats] = {}
-        states = self._normalized("embeddings.LayerNorm", "embedded")
+        self._steps = Network(self._weights, config["layer_norm_eps"])
+        states = self._steps.normalized("embeddings.LayerNorm", "embedded")
         for layer in range(config["num_hidden_layers"]):
             states = self._layer(f"encoder.layer.{layer}", _ATTENTION[kind], states)
-        self.network: bytes = self._serialized(states)
+        shapes: dict[str, tuple[int | str, ...]] = {"embedded": ("texts", "tokens", config["hidden_size"])}
+        if self._relative is not None:
+            shapes["bias"] = (1, config["num_attention_heads"], "tokens", "tokens")
+        self.network, self.constants = self._steps.serialized(shapes, states), self._steps.constants
 
     def inputs(self, tokens: Ints) -> dict[str, Floats]:
         """The tables of embeddings are looked up here, so the runtime holds no copy of the largest."""
@@ -59,50 +55,18 @@ class Transformer:
         }
 
     def _layer(self, name: str, attention: tuple[str, ...], states: str) -> str:
+        node, linear, normalized = self._steps.node, self._steps.linear, self._steps.normalized
         *projections, output, norm = (f"{name}.attention.{part}" for part in attention)
-        attended = self._node(
+        attended = node(
             "com.microsoft.MultiHeadAttention",
-            *(self._linear(each, states) for each in projections),
+            *(linear(each, states) for each in projections),
             *(() if self._relative is None else ("", "", "bias")),
             num_heads=self._config["num_attention_heads"],
         )
-        states = self._normalized(norm, self._node("Add", self._linear(output, attended), states))
-        hidden = self._node("com.microsoft.Gelu", self._linear(f"{name}.intermediate.dense", states))
-        summed = self._node("Add", self._linear(f"{name}.output.dense", hidden), states)
-        return self._normalized(f"{name}.output.LayerNorm", summed)
-
-    def _linear(self, name: str, source: str) -> str:
-        product = self._node("MatMul", source, self._constant(f"{name}.weight"))
-        return self._node("Add", product, self._constant(f"{name}.bias"))
-
-    def _normalized(self, name: str, source: str) -> str:
-        scale, shift = self._constant(f"{name}.weight"), self._constant(f"{name}.bias")
-        return self._node("LayerNormalization", source, scale, shift, epsilon=self._config["layer_norm_eps"])
-
-    def _constant(self, name: str) -> str:
-        self.constants[name] = np.ascontiguousarray(self._weights.pop(name).T)
-        return name
-
-    def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        (domain, _, name), result = operator.rpartition("."), f"step{len(self._nodes)}"
-        self._nodes.append(helper.make_node(name, inputs, [result], domain=domain, **attributes))
-        return result
-
-    def _serialized(self, output: str) -> bytes:
-        def declared(name: str, *shape: int | str) -> Any:
-            return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-
-        shape = ("texts", "tokens", self._config["hidden_size"])
-        inputs = [declared("embedded", *shape)]
-        if self._relative is not None:
-            inputs.append(declared("bias", 1, self._config["num_attention_heads"], "tokens", "tokens"))
-        graph = helper.make_graph(self._nodes, "encoder", inputs, [declared(output, *shape)])
-        for name, values in self.constants.items():
-            tensor = graph.initializer.add(name=name, dims=values.shape, data_type=TensorProto.FLOAT)
-            tensor.data_location = TensorProto.EXTERNAL
-            tensor.external_data.add(key="location", value=name)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString())
+        states = normalized(norm, node("Add", linear(output, attended), states))
+        hidden = node("com.microsoft.Gelu", linear(f"{name}.intermediate.dense", states))
+        summed = node("Add", linear(f"{name}.output.dense", hidden), states)
+        return normalized(f"{name}.output.LayerNorm", summed)
 
 
 def _buckets(length: int) -> Ints:

@@ -48,6 +48,16 @@ class Encoder:
         return _features(self, values, codes, applied, _joined(self, parts))
 
 
+def unread_by(encoder: object, table: Table) -> dict[str, Mask]:
+    """As `Features.unread`, without the other columns' work. Beside an embedding, pictures are its `rest`."""
+    if not isinstance(encoder := getattr(encoder, "rest", encoder), Encoder):
+        return {}
+    if not (uses := tuple(use for use in encoder.uses if use.kind == "picture")):
+        return {}
+    values, coders = read_columns(table, uses), {each.column: each.coder for each in encoder.coded}
+    return _unread(encoder, values, {name: coders[name].codes(each, table) for name, each in values.items()})
+
+
 def fit_encoder(table: Table, uses: Sequence[ColumnUse], seed: int, *, fills: bool = True) -> Encoder:
     return encode(table, uses, seed, fills=fills)[0]
 
@@ -242,7 +252,17 @@ def _features(
 
     per_row = sum(block.scaling.counts_per_row + len(block.levels) for block in encoder.tabular)
     per_row += sum(len(block.reduction.mean) for block in pictures)
+    unread = _unread(encoder, values, codes)
     if not encoder.has_columnwise:
-        return Features(dense, origin, encoder.kinds, counts, sparse, counts_per_row=per_row)
+        return Features(dense, origin, encoder.kinds, counts, sparse, counts_per_row=per_row, unread=unread)
     width = sum(block.width for block in encoder.tabular) + int(is_rich.sum())
-    return Features(dense, origin, encoder.kinds, counts, sparse, columnwise, width, per_row)
+    return Features(dense, origin, encoder.kinds, counts, sparse, columnwise, width, per_row, unread)
+
+
+def _unread(encoder: Encoder, values: Mapping[str, Values], codes: Mapping[str, Floats]) -> dict[str, Mask]:
+    """A blank cell is no fault, unless it leaves the row with nothing to go by."""
+    blanks = {use.name: is_blank(codes[use.name]) for use in encoder.uses if use.kind == "picture"}
+    is_bare = np.all(list(blanks.values()), axis=0) & (len(blanks) == len(encoder.uses))
+    for name, rows in blanks.items():
+        rows[rows] = [values[name][row] is not None for row in np.flatnonzero(rows)]
+    return {name: rows | is_bare for name, rows in blanks.items()}

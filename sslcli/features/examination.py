@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from sslcli.arrays import Floats, Ints, Mask
 from sslcli.dataset.arrow import as_arrow
-from sslcli.dataset.cells import matches
+from sslcli.dataset.cells import is_text, matches
 from sslcli.errors import SslError
 from sslcli.features.conventions import Conventions
 from sslcli.features.dates import SERIALS, Dates, stored_dates
@@ -46,6 +46,8 @@ from sslcli.features.spellings import Spellings, spellings, strings, truth_value
 from sslcli.features.use import ColumnUse, Kind
 from sslcli.features.values import Values, require_uncut, vector_matrix
 from sslcli.features.vectors import Lists, number_lists
+from sslcli.pictures.cells import Pictures, looks_like_pictures, picture_folder
+from sslcli.wording import printable
 
 _PROBE = 512  # distinct values, to rule a kind out by
 # Scripts without spaces come first, or a whole sentence of theirs would count as one word.
@@ -66,7 +68,7 @@ class Finding:
 
     @property
     def comparable(self) -> Floats | Ints | None:
-        """A number for each row, equal where the cells are; None for lists."""
+        """A number for each row, equal where the cells are; None for lists and pictures."""
         return self.values if self.use.kind in ("number", "boolean", "date") else self.spelling
 
 
@@ -95,7 +97,9 @@ class Examination:
 
     def find(self, forced: Kind | None) -> Finding:
         self._table.require_values(self._name)
-        stored = self._column.type
+        stored, pictures = self._column.type, Pictures(self._column, picture_folder(self._table))
+        if forced == "picture" or (not forced and looks_like_pictures(pictures)):
+            return self._pictures(pictures, is_forced=bool(forced))
         if "binary" in str(stored) or pa.types.is_struct(stored) or pa.types.is_map(stored):
             return Finding(self._use("unused", "holds records" if stored.num_fields else "holds bytes"))
         if forced in ("text", "category"):
@@ -103,6 +107,27 @@ class Examination:
         if not forced and self._name.startswith("__index_level_"):
             return replace(self._by_cells(None), objection=INDEX)
         return self._by_cells(forced)
+
+    def _pictures(self, pictures: Pictures, is_forced: bool) -> Finding:
+        probe = pictures.probe()
+        if any(each.exists for each in probe):
+            return Finding(self._use("picture"), pictures)
+        if not probe:
+            return Finding(self._use("unused", "empty"))
+        why = (
+            "addresses of pictures, which ssl never fetches"
+            if probe[0].is_address
+            else f"pictures that are missing, such as {printable(probe[0].file, 200)}"
+        )
+        if is_forced:
+            raise SslError(
+                f"{self._table.name}: column {self._name!r} holds {why}. "
+                "It must hold paths of files, which start from the table's folder."
+            )
+        # A few names that recur may be a category. Many would be read as words, and mislead.
+        if is_text(self._column.type) and (finding := self._words()).use.kind == "category":
+            return finding
+        return Finding(self._use("unused", why))
 
     def _by_cells(self, forced: Kind | None) -> Finding:
         if (numbers := stored_numbers(self._column, self._conventions.decimal or ".")) is not None:

@@ -64,9 +64,15 @@ def infer_columns(
 
 
 def _forced_kinds(table: Table, options: ColumnOptions) -> dict[str, Kind]:
-    flags: dict[Kind, str] = {"text": "--text", "category": "--categorical", "number": "--numeric"}
+    flags: dict[Kind, str] = {
+        "text": "--text",
+        "category": "--categorical",
+        "number": "--numeric",
+        "picture": "--pictures",
+    }
     forced: dict[str, Kind] = {}
-    for kind, patterns in zip(flags, (options.text, options.categorical, options.numeric), strict=True):
+    typed = (options.text, options.categorical, options.numeric, options.pictures)
+    for kind, patterns in zip(flags, typed, strict=True):
         for name in match_columns(table, patterns, flags[kind]):
             if forced.setdefault(name, kind) != kind:
                 raise UsageError(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from sslcli.arrays import Floats, Rows
+from sslcli.arrays import Floats, Mask, Rows
 from sslcli.features.bins import bin_counts, bin_edges
 
 
@@ -22,6 +22,7 @@ class Features:
     make_columnwise: Callable[[], Floats] | None = field(default=None, repr=False)
     columnwise_width: int = 0  # known without building that view; 0 where it is `dense`
     counts_per_row: float = 0.0  # likewise: the entries in a row of `counts`, apart from words
+    unread: dict[str, Mask] = field(default_factory=dict)  # each picture column's rows that could not be read
 
     @classmethod
     def from_array(cls, x: ArrayLike) -> "Features":
@@ -58,4 +59,5 @@ class Features:
             None if self.make_columnwise is None else lambda: self.columnwise[rows],
             self.columnwise_width,
             self.counts_per_row,
+            {name: each[rows] for name, each in self.unread.items()},
         )

@@ -16,9 +16,10 @@ from sslcli.features.numerals import Numerals, infinite, narrowed, stored_number
 from sslcli.features.spellings import Spellings, plain, spellings, strings, truth_values
 from sslcli.features.use import ColumnUse, folded
 from sslcli.features.vectors import Lists, number_lists
+from sslcli.pictures.cells import Pictures, picture_folder
 from sslcli.resources import parallel_map
 
-# Spellings for a category, an Arrow array for text, else a numpy array with NaN for gaps.
+# Spellings for a category, an Arrow array for text, Pictures, else a numpy array with NaN for gaps.
 Values: TypeAlias = Any
 
 # Deciding a column's kind parses it. The result waits here for the encoder, as long as the table lives.
@@ -51,6 +52,8 @@ def read_columns(table: Table, uses: tuple[ColumnUse, ...]) -> dict[str, Values]
 def _read(table: Table, column: pa.ChunkedArray, use: ColumnUse) -> Values:
     if use.kind == "text":
         return strings(column)
+    if use.kind == "picture":
+        return Pictures(column, picture_folder(table))
     if use.kind == "category":
         return spellings(column)
     if use.kind == "vector":

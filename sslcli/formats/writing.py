@@ -20,6 +20,7 @@ from sslcli.dataset.table import Origin, Table
 from sslcli.errors import SslError, UsageError, nearest_hint
 from sslcli.formats.atomic import check_writable, write_pieces
 from sslcli.formats.catalog import FORMATS, Format
+from sslcli.pictures.cells import stages_for_move
 from sslcli.progress import step
 
 _SLICE_BYTES = 32 * 2**20
@@ -121,6 +122,9 @@ def write_batches(batches: Iterable[Table], output: Path | None, format: str | N
     first = next(batches)
     chosen = output_format(first, output, format)
     target = FORMATS[chosen.removesuffix(".gz")]
+    if (stages := stages_for_move(first, output or redirected_output())) != first.recipe.stages:
+        recipe = replace(first.recipe, stages=stages)
+        first, batches = replace(first, recipe=recipe), (replace(each, recipe=recipe) for each in batches)
     with closing(_slices(chain([first], batches), output, target)) as slices:
         pieces = resolve_name(target.writer)(_with_recipe(first, target), slices, output)
         pieces = _gzipped(pieces) if chosen.endswith(".gz") else pieces

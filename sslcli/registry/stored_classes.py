@@ -36,6 +36,7 @@ CLASSES = {
     "neural network Layer": "sslcli.numerics.neural.network:Layer",
     "neural network Network": "sslcli.numerics.neural.network:Network",
     "hashed-levels": "sslcli.features.categories:Levels",
+    "picture-coder": "sslcli.embeddings.picture_model:PictureCoder",
     "code-block": "sslcli.features.codes:CodeBlock",
     "drift-reference": "sslcli.models.model:Reference",
     "column-reference": "sslcli.models.column_drift:ColumnReference",

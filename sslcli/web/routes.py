@@ -1,8 +1,9 @@
-"""The requests that the page makes. Each runs to its end on the server's one thread, so none needs a lock."""
+"""The page's requests. Those about the session run to their end on one thread, so they need no lock."""
 
 import json
 import unicodedata
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, TypeAlias
 
@@ -14,6 +15,7 @@ from starlette.routing import Route
 from sslcli.budget.questions import Choice
 from sslcli.budget.session import Session
 from sslcli.errors import SslError
+from sslcli.pictures.decoding import UnreadableError, thumbnail
 from sslcli.web.grid import Grid
 from sslcli.web.views import state_of, tile_of
 
@@ -22,6 +24,7 @@ Endpoint: TypeAlias = Callable[[Request], Awaitable[Response]]
 
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 LONGEST_NAME = 200
+PICTURE_SIDES = {"row": 1400, "tile": 320}
 
 
 class Routes:
@@ -42,6 +45,7 @@ class Routes:
         if not self._session.is_batch:
             calls |= {"grid": self._grid_page, "confirm": self._confirm}
         routes = [Route(f"/{name}", self._endpoint(call), methods=["POST"]) for name, call in calls.items()]
+        routes.append(Route("/picture/{size}/{column:int}/{row:int}", self._picture))
         for file in (files("sslcli.web") / "page").iterdir():
             if media_type := _MEDIA_TYPES.get(file.name.rpartition(".")[2]):
                 path = "/" if file.name == "index.html" else f"/{file.name}"
@@ -66,6 +70,16 @@ class Routes:
             return JSONResponse(reply | {"state": state_of(self._session)}, status)
 
         return endpoint
+
+    def _picture(self, request: Request) -> Response:
+        """Asked for by its place in the table, never by a path. It changes nothing, and runs in a thread."""
+        size, column, row = (request.path_params[name] for name in ("size", "column", "row"))
+        columns = list(self._session.pictures.values())
+        if size in PICTURE_SIDES and column < len(columns) and row < len(columns[column]):
+            with suppress(UnreadableError):
+                if picture := columns[column][row]:
+                    return Response(thumbnail(picture, PICTURE_SIDES[size]), media_type="image/jpeg")
+        raise HTTPException(404)
 
     def _state(self, body: Json) -> None:
         self._session.queue.catch_up()

@@ -38,23 +38,34 @@ def state_of(session: Session) -> dict[str, Any]:
 
 
 def row_of(session: Session, row: int) -> dict[str, Any]:
-    cells = [_cell(session, name, _cut(text, 0, MOST_CHARACTERS)) for name, text in session.cells(row)]
+    cells = [
+        _cell(session, row, name, _cut(text, 0, MOST_CHARACTERS), "row") for name, text in session.cells(row)
+    ]
     return {"row": row, "place": session.pool.table.place(row), "cells": cells}
 
 
 def tile_of(session: Session, row: int, words: Sequence[str]) -> dict[str, Any]:
-    """The cells that hold the words come first, cut to where they do, and then the longest."""
+    """Of many cells, it keeps pictures, those that hold the words, cut to where they do, and the longest."""
     pattern = re.compile("|".join(map(re.escape, words)) or "(?!)", re.IGNORECASE)
     found = [(name, text, pattern.search(text)) for name, text in session.cells(row)]
-    kept = sorted(range(len(found)), key=lambda at: (not found[at][2], -len(found[at][1]) // BEFORE_MATCH))
+    ranks = [
+        (name not in session.pictures, not match, -len(text) // BEFORE_MATCH) for name, text, match in found
+    ]
+    kept = sorted(range(len(found)), key=ranks.__getitem__)
     cells = []
     for name, text, match in (found[at] for at in sorted(kept[:TILE_CELLS])):
         start = match.start() - BEFORE_MATCH if match and match.end() > 2 * BEFORE_MATCH else 0
-        cells.append(_cell(session, name, _cut(text, max(start, 0), TILE_CHARACTERS)))
+        cells.append(_cell(session, row, name, _cut(text, max(start, 0), TILE_CHARACTERS), "tile"))
     return {"row": row, "place": session.pool.table.place(row), "cells": cells}
 
 
-def _cell(session: Session, name: str, text: str) -> dict[str, Any]:
+def _cell(session: Session, row: int, name: str, text: str, size: str) -> dict[str, Any]:
+    if name in session.pictures:
+        return {
+            "name": name,
+            "text": text,
+            "picture": f"picture/{size}/{list(session.pictures).index(name)}/{row}",
+        }
     return {"name": name, "text": text, "isText": session.kinds.get(name) == "text"}
 
 

@@ -13,6 +13,8 @@ from sslcli.dataset.recipe import Stage
 from sslcli.dataset.table import Table
 from sslcli.embeddings.languages import model_for
 from sslcli.embeddings.model_files import is_hub_name
+from sslcli.embeddings.picture_model import DEFAULT as DEFAULT_PICTURE_MODEL
+from sslcli.embeddings.picture_model import PICTURE_MODELS, PictureCoder
 from sslcli.embeddings.sentence import SentenceCoder
 from sslcli.embeddings.sentence_model import MOST_DEFAULT_TOKENS, SENTENCE_MODELS
 from sslcli.errors import SslError
@@ -20,6 +22,7 @@ from sslcli.features.codes import CellCoder
 from sslcli.features.spellings import plain, strings
 from sslcli.features.use import ColumnUse
 from sslcli.wording import listed
+from sslcli.workspace.picture_coders import reads_pictures
 
 AUTO, NONE = "auto", "none"
 
@@ -30,6 +33,7 @@ class Coders:
     pins: dict[str, str] = field(default_factory=dict)  # for the recipe: each column's model, or NONE
     is_usual: bool = True  # whether a later stage would choose the same by itself
     notes: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # picture columns with no model, and why
 
     @property
     def stage(self) -> Stage:
@@ -38,6 +42,10 @@ class Coders:
 
     def use(self, column: str, coder: CellCoder) -> None:
         self.by_column[column], self.pins[column] = coder, coder.model
+
+    def leave_out(self, column: str, why: str) -> None:
+        self.pins[column], self.left_out[column] = NONE, why
+        self.notes.append(f"Left out the pictures of {listed([column])}: {why}")
 
     def go_without(self, columns: Sequence[str], why: str) -> None:
         self.pins |= dict.fromkeys(columns, NONE)
@@ -55,6 +63,14 @@ def choose_coders(
     pins: Mapping[str, object] = earlier.settings if earlier and not typed else {}
     asked = typed or inherited or os.environ.get("SSLCLI_EMBED") or AUTO
     coders = Coders(is_usual=not (pins and earlier and earlier.method))
+    pictures = [use.name for use in uses if use.kind == "picture"]
+    is_named, is_recipes = asked not in (AUTO, NONE), asked == inherited and not typed
+    is_alone = len(pictures) == len(uses) and bool(typed)
+    is_for_pictures = is_named and (is_alone or reads_pictures(asked, bool(pictures) and not is_recipes))
+    for column in pictures:
+        named = asked if is_for_pictures or asked == NONE else AUTO
+        _choose_for_pictures(coders, column, pins.get(column), named, is_recipes)
+    asked = AUTO if is_for_pictures else asked
     texts = {use.name: strings(plain(table.data[use.name])) for use in uses if use.kind == "text"}
     for column in [column for column in texts if column in pins]:
         del texts[column]
@@ -64,12 +80,31 @@ def choose_coders(
     if asked == AUTO:
         _choose_for_texts(coders, texts, rows / max(1, table.data.num_rows))
         return coders
-    if asked == inherited and not typed and is_hub_name(asked):
+    if is_recipes and is_hub_name(asked):
         SENTENCE_MODELS.folder(asked)  # a recipe starts no download
     coders.is_usual = False
     for column, cells in texts.items():
         coders.use(column, SentenceCoder.of(model_for(cells, asked)))
     return coders
+
+
+def _choose_for_pictures(coders: Coders, column: str, pin: object, asked: str, is_recipes: bool) -> None:
+    """There is no time limit, since a picture says nothing without its code."""
+    if pin == NONE or (asked == NONE and not pin):
+        coders.leave_out(column, "pictures need a model. Pass --embed auto.")
+    elif pin:
+        coders.use(column, PictureCoder.of(str(pin)))
+    elif asked != AUTO:
+        if is_recipes and is_hub_name(asked):
+            PICTURE_MODELS.folder(asked)  # a recipe starts no download
+        coders.use(column, PictureCoder.of(PICTURE_MODELS.fetch(asked)))
+        coders.is_usual = False
+    else:
+        try:
+            coders.use(column, PictureCoder.of(PICTURE_MODELS.fetch(DEFAULT_PICTURE_MODEL)))
+        except SslError as error:
+            coders.leave_out(column, str(error))
+            coders.is_usual &= not PICTURE_MODELS.is_installed
 
 
 def _follow(coders: Coders, column: str, model: str, is_wanted: bool) -> None:

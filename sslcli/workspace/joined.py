@@ -28,6 +28,7 @@ from sslcli.features.kinds import infer_columns
 from sslcli.features.use import ColumnUse, folded
 from sslcli.graphs.storage import without_graph
 from sslcli.options import ColumnOptions
+from sslcli.pictures.cells import Pictures, picture_columns, picture_folder
 from sslcli.progress import step
 from sslcli.wording import counted
 from sslcli.workspace.workspace import Workspace
@@ -141,12 +142,14 @@ def _features_in(other: Table, own: Workspace, names: list[str], rows: Ints) -> 
     """Its cells in those of these columns that it has, under the table's names."""
     spelled = {_words(name): name for name in other.data.column_names if name not in names}
     found = {name: name if name in other.data.column_names else spelled.get(_words(name)) for name in names}
-    cells = {}
+    cells, pictures = {}, picture_columns(other)
     for name, theirs in found.items():
         if theirs is not None and name not in own.ignored:
             other.require_values(theirs)
             if not _is_empty(other.data[theirs]):
                 cells[name] = decoded(other.data[theirs].take(as_arrow(rows)))
+                if theirs in pictures:
+                    cells[name] = Pictures(cells[name], picture_folder(other)).anchored()
     if names and not cells:
         raise SslError(
             f"--with: {other.name} and {own.table.name} share no feature column: one has "

@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from sslcli.arrays import Mask
 from sslcli.dataset.attachments import AttachmentInfo
 from sslcli.dataset.columns import find_column, listing, match_columns
 from sslcli.dataset.guess_columns import guess_columns, still_there
@@ -15,11 +16,12 @@ from sslcli.dataset.stems import our_columns
 from sslcli.dataset.table import Table
 from sslcli.embeddings.storage import EMBEDDING_COLUMN, EmbeddingInfo
 from sslcli.errors import SslError
-from sslcli.features.encoder import Encoder, encode
+from sslcli.features.encoder import Encoder, encode, unread_by
 from sslcli.features.kinds import infer_columns
 from sslcli.features.matrices import Features
 from sslcli.features.use import ColumnUse, folded
 from sslcli.options import ColumnOptions
+from sslcli.pictures.cells import picture_columns
 from sslcli.progress import step
 from sslcli.registry import Method, find_method
 from sslcli.workspace.description import TableSummary
@@ -132,11 +134,23 @@ class Workspace:
         from sslcli.workspace.coders import choose_coders
 
         rows = max(self.table.origin.rows, self.table.data.num_rows) + self.source_rows
-        return choose_coders(self.table, uses, self.typed_embed, self.last_stage("codes"), rows)
+        coding = choose_coders(self.table, uses, self.typed_embed, self.last_stage("codes"), rows)
+        if coding.left_out and coding.left_out.keys() >= set(self.feature_columns):
+            column, why = next(iter(coding.left_out.items()))
+            raise SslError(f"{self.table.name} has only the pictures of {column!r} to go by: {why}")
+        return coding
 
     @property
     def coders(self) -> "Mapping[str, CellCoder]":
         return self.coding.by_column if self.coding else {}
+
+    @cached_property
+    def unread(self) -> dict[str, Mask]:
+        """For each column of pictures, the table's rows whose picture could not be read."""
+        names = set(picture_columns(self.table))
+        if not (names and any(use.kind == "picture" and use.name in self.coders for use in self.own_uses)):
+            return {}
+        return unread_by(self.encoder, self.table) if self.embedded else self.features.unread
 
     @property
     def feature_columns(self) -> list[str]:
@@ -232,8 +246,16 @@ class Workspace:
             "table": self.table.name,
             "rows": self.table.data.num_rows,
             "columns": [{"name": use.name, "kind": use.kind, "reason": use.reason} for use in uses],
-            "notes": [*self.table.notes, *(coding.notes if coding else ())],
+            "notes": [*self.table.notes, *self.coding_notes()],
         }
+
+    def coding_notes(self) -> list[str]:
+        if (coding := vars(self).get("coding")) is None:
+            return []
+        from sslcli.workspace.picture_coders import unread_note
+
+        unread = self.unread if "_encoded" in vars(self) or "unread" in vars(self) else {}
+        return [*coding.notes, *(unread_note(self.table, *each) for each in unread.items() if each[1].any())]
 
 
 def stage_of(method: Method, settings: Mapping[str, Any], seed: int) -> Stage:

@@ -4,7 +4,10 @@ import os
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
+
+import typer
 
 from sslcli.budget import MIN_DOUBT, ON_CONFLICT, OVERLAP, SelectionOptions, Team
 from sslcli.cli.batches import (
@@ -132,6 +135,11 @@ def annotate(
 
         options = annotate.Options(budget, strategy, source.columns.classes)
         front = Browser(port or 0, opens=not no_open) if web else Terminal()
+        if (folder := Path(str(source.table))).is_dir():
+            source = replace(source, table=str(annotate.table_for_folder(source.read(), folder)))
+            typer.echo(
+                f"Listed the pictures of {folder} in {source.table}, which gets the answers.", err=True
+            )
         others = read_with(source, with_)
         summary = annotate.run(
             lambda: open_pool(source, graph, show, others=others), options, front.ask, others

@@ -1,4 +1,4 @@
-"""Reading a folder of Parquet files as one table."""
+"""Reading a folder of Parquet files as one table. One that has none may hold pictures."""
 
 import re
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ from sslcli.errors import SslError
 from sslcli.formats.catalog import FORMATS
 from sslcli.formats.parquet.footer import folder_footer
 from sslcli.formats.parquet.reader import as_table, read_file, read_pieces, read_shape
+from sslcli.formats.picture_folders import table_of_pictures
+from sslcli.pictures.cells import has_picture_name
 
 _SUFFIXES = set(FORMATS["parquet"].extensions)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -31,7 +33,10 @@ _TABLE_FORMATS = {
 def read_path(path: Path, name: str, rows: int | None) -> Iterator[Table]:
     """A file or a folder, about `rows` rows at a time, or in as few pieces as can be for None."""
     if path.is_dir():
-        return (piece for part in folder_parts(path) for piece in part.pieces(name, rows))
+        parts, others = _part_paths(path)
+        if not parts and any(has_picture_name(other.name) for other in others):
+            return iter([table_of_pictures(path, others)])
+        return (piece for part in _parts(path, parts, others) for piece in part.pieces(name, rows))
     around = _table_format_around(path)
     return read_file(path, name, rows, lost=(f"its place in {around}",) if around else ())
 
@@ -53,7 +58,12 @@ class Part:
 
 def folder_parts(folder: Path) -> list[Part]:
     """The parts in the order of their numbers. Folders named `key=value` become columns."""
-    parts, others = _part_paths(folder)
+    return _parts(folder, *_part_paths(folder))
+
+
+def _parts(folder: Path, parts: list[Path], others: list[Path]) -> list[Part]:
+    if not parts:
+        raise SslError(f"{folder} is a folder with no Parquet files and no pictures. Name a table file.")
     notes = (f"Left out of {folder}, as not Parquet: {listing(map(str, others))}.",) if others else ()
     keys = [_partition_keys(part) for part in parts]
     spelled = {key for found in keys for key, value in found.items() if not _is_integer(value)}
@@ -104,8 +114,6 @@ def _part_paths(folder: Path) -> tuple[list[Path], list[Path]]:
         raise SslError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from None
     if any(part.match("ducklake-*-*-*-*-*.parquet") for part in parts):  # its log is in a database
         _refuse_table_format("a DuckLake table", folder)
-    if not parts:
-        raise SslError(f"{folder} is a folder with no Parquet files. Name a table file.")
     parts.sort(key=lambda part: re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(part)))
     return parts, sorted(others)
 

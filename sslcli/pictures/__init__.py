@@ -1,0 +1,1 @@
+"""A table's pictures: which cells name them, and decoding them."""

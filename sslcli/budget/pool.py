@@ -31,6 +31,7 @@ from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
 from sslcli.given import Given
 from sslcli.options import ColumnOptions
+from sslcli.pictures.cells import folder_stages
 from sslcli.tags.task import TagTask, tag_task
 from sslcli.workspace.description import TableSummary
 from sslcli.workspace.joined import Joined
@@ -217,7 +218,7 @@ class Pool(Workspace):
             id=options.id,
             tags=tags.separator if (tags := self.column_labels.notation.tags) else None,
         )
-        recipe = Recipe(needed, tuple(stages), table.recipe.decimal)
+        recipe = Recipe(needed, (*folder_stages(table), *stages), table.recipe.decimal)
         return Table(data, "The batch", recipe, dialect=replace(table.dialect, sheet="Batch"))
 
     def answers_of(self, file: Table, column: str) -> list[Answer]:
@@ -257,6 +258,7 @@ class Pool(Workspace):
 
     def notes(self) -> list[str]:
         notes = [*(self.joined or self).table.notes, *self.named_labels.notes]
+        notes += (self.joined or self).coding_notes()
         if self.adds_label and not self.joined:
             guesses = guess_columns(self.table, self.options)
             likely = [name for name in partly_filled(self.table) if name not in guesses]

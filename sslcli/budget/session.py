@@ -15,7 +15,7 @@ from sslcli.budget.answers.typos import likely_meant
 from sslcli.budget.class_keys import first_keys, give_key
 from sslcli.budget.pool import Pool
 from sslcli.budget.questions import Choice, Question, Queue
-from sslcli.budget.session_labels import ClassLabels
+from sslcli.budget.session_labels import ClassLabels, TagLabels
 from sslcli.dataset.cells import as_text
 from sslcli.dataset.columns import columns_named
 from sslcli.dataset.table import Table
@@ -55,7 +55,7 @@ class Session:
             name: Pictures.of(pool.table, name) for name in picture_columns(pool.table) if name in self._shown
         }
         self._format = _format_in_place(pool.table, path)
-        self.labels = ClassLabels(pool, classes)
+        self.labels = (TagLabels if pool.column_labels.tags else ClassLabels)(pool, classes)
         self.vocabulary, self.catch_all = self.labels.vocabulary, self.labels.catch_all
         self._skipped = np.zeros(len(self.labels.is_labeled), bool)
         self._history: list[Action] = []
@@ -94,11 +94,11 @@ class Session:
         return sum(name != SKIPPED for _, name in entries)
 
     def _selecting_queue(self, strategy: str) -> Queue:
-        task = self.pool.task
+        task, size = self.labels.task, len(self._skipped)
         return Queue(
-            distinct_rows(task.features.dense)[1] if task.has_features else np.arange(task.size),
+            distinct_rows(task.inputs.features.dense)[1] if task.inputs.has_features else np.arange(size),
             self.labels.is_labeled | self._skipped,
-            np.random.default_rng(task.seed).permutation(task.size),
+            np.random.default_rng(task.seed).permutation(size),
             self.budget,
             lambda size: self.labels.selection(size, strategy, self._skipped.copy()),
         )
@@ -118,7 +118,7 @@ class Session:
     def _text(self, column: str, row: int) -> str | None:
         if column in self.pictures:
             picture = self.pictures[column][row]
-            return picture and (picture.name or "a picture")
+            return (picture.name or "a picture") if picture else None
         return as_text(self.pool.table.data[column].slice(row, 1))[0].as_py()
 
     def likely_meant(self, name: str) -> str | None:

@@ -89,5 +89,10 @@ def _counts(workspace: Workspace, source: Table) -> tuple[csr_array, csr_array]:
     require_shared_columns(source, workspace.table, uses)
     if workspace.embedded:
         return counts_of(workspace.features), counts_of(workspace.encoder.apply(source))
-    encoder, features = encode(source, uses, workspace.seed)
+    pictures = {
+        use.name: workspace.coders[use.name]
+        for use in uses
+        if use.kind == "picture" and use.name in workspace.coders
+    }
+    encoder, features = encode(source, uses, workspace.seed, pictures)
     return counts_of(encoder.apply(workspace.table)), counts_of(features)

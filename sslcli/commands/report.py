@@ -17,6 +17,7 @@ from sslcli.dataset.ignored import ignored_columns
 from sslcli.dataset.labels import class_key
 from sslcli.dataset.list_cells import NO_TAG
 from sslcli.dataset.stems import our_stems, stem_for
+from sslcli.dataset.table import Table
 from sslcli.embeddings.storage import EMBEDDING_COLUMN
 from sslcli.errors import SslError, UsageError
 from sslcli.features.encoder import encode
@@ -26,6 +27,7 @@ from sslcli.labeling.review import objection_to_labels
 from sslcli.numerics.laplace.laplacian import Laplacian
 from sslcli.numerics.laplace.spectrum import smoothest_vectors
 from sslcli.options import LabelingOptions
+from sslcli.pictures.cells import Pictures
 from sslcli.progress import step
 from sslcli.registry import find_method
 from sslcli.registry.choice import Choice
@@ -33,6 +35,7 @@ from sslcli.report.certificate import certificate_section
 from sslcli.report.findings import Excerpt, Outcome
 from sslcli.report.layout import lay_out
 from sslcli.report.page import render
+from sslcli.report.thumbnails import thumbnails
 from sslcli.tags.output import read_tagged
 from sslcli.wording import counted, listed, printable
 from sslcli.workspace.description import CommandSummary, note_lines
@@ -42,8 +45,8 @@ from sslcli.workspace.workspace import Workspace
 SHOWN_COLUMNS = 8
 SHOWN_CHARACTERS = 160
 LINK_VECTORS = 12
-# The order in which kinds of column are shown: text says most about a row at a glance.
-_SHOWN_FIRST = {"text": 0, "category": 1}
+# The order in which kinds of column are shown: pictures and text say most about a row at a glance.
+_SHOWN_FIRST = {"picture": 0, "text": 1, "category": 2}
 
 
 class Summary(CommandSummary):
@@ -124,7 +127,7 @@ def run(workspace: Workspace) -> tuple[str, Summary]:
         "shown_columns": mapped.columns,
         "bytes": len(page.encode()),
         "certified": statement is not None,
-        "notes": [*table.notes, *notes],
+        "notes": [*table.notes, *workspace.coding_notes(), *notes],
     }
     return page, summary
 
@@ -169,10 +172,11 @@ def _excerpt(workspace: Workspace, uses: list[ColumnUse], pseudo: PseudoLabels, 
     columns = [name for name in (workspace.id_column, *ranked) if name and name not in ignored][
         :SHOWN_COLUMNS
     ]
+    pictures = [name for name in columns if any(use.name == name and use.kind == "picture" for use in uses)]
     texts = [
         [
             cell if len(cell) <= SHOWN_CHARACTERS else cell[:SHOWN_CHARACTERS] + "…"
-            for cell in as_text(table.data[name].take(rows)).fill_null("").to_pylist()
+            for cell in _texts(table, name, rows, is_picture=name in pictures)
         ]
         for name in columns
     ]
@@ -182,4 +186,11 @@ def _excerpt(workspace: Workspace, uses: list[ColumnUse], pseudo: PseudoLabels, 
         [pseudo.source_names[source][:SHOWN_CHARACTERS] for source in pseudo.source[rows]],
         columns,
         [tuple(cells[at] for cells in texts) for at in range(len(rows))],
+        thumbnails(Pictures.of(table, pictures[0]), rows) if pictures else None,
     )
+
+
+def _texts(table: Table, column: str, rows: Ints, *, is_picture: bool) -> list[str]:
+    if is_picture:
+        return [each.name if each else "" for each in map(Pictures.of(table, column).__getitem__, rows)]
+    return as_text(table.data[column].take(rows)).fill_null("").to_pylist()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from sslcli.dataset.recipe import RECIPE_COLUMN, parse_recipe
 from sslcli.errors import SslError
 
 # The tasks of `ssl select` nest the row's cells under ITEM, since exports overwrite data named like their own
@@ -65,14 +66,21 @@ def flattened(records: list[dict[str, Any]], name: str) -> tuple[list[dict[str, 
                 row[key] = cell
             elif cell is not None and cell != row[key]:
                 doubts.add(key)
-        if "ssl_key" in row and isinstance(row.get(CHOICES), list):
-            doubts.add(CHOICES)  # `ssl select` asks for one class
+        if "ssl_key" in row and isinstance(row.get(CHOICES), list) and not _asks_for_tags(row):
+            doubts.add(CHOICES)  # `ssl select` asked for one class
         rows.append(row | dict.fromkeys(doubts))
         disputed += bool(doubts)
     notes = ["Read as a Label Studio export: a row for each task, with its data and its choices."]
     if disputed:
         notes.append(f"Left {disputed:,} task{'s' * (disputed > 1)} unlabeled, as the annotations disagree.")
     return rows, tuple(notes)
+
+
+def _asks_for_tags(row: dict[str, Any]) -> bool:
+    try:
+        return parse_recipe(str(row.get(RECIPE_COLUMN))).columns.tags is not None
+    except ValueError:
+        return False
 
 
 def _answers(task: dict[str, Any]) -> list[list[dict[str, Any]]]:

@@ -24,6 +24,7 @@ from sslcli.errors import SslError, UsageError
 from sslcli.finding.marking import decide_marks, with_one_probability
 from sslcli.graphs.storage import without_graph
 from sslcli.labeling.summary import LabelSummary, Summary, summarize, with_rounds_and_fallback
+from sslcli.labeling.withholding import withheld
 from sslcli.options import LabelingOptions
 from sslcli.registry.choice import Choice
 from sslcli.tags.task import TagTask, tasks_with_tags
@@ -88,7 +89,7 @@ def label_table(
                 claims, inference=maker.learn(labels, task, claims.inference, method.source, marking)
             )
         inference = claims.inference
-        blank = ("unreached", None if inference.has_fallback else inference.unreached)
+        blank = withheld(inference, workspace.unread, 1 / task.given.class_count)
         pseudo = decide_marks(inference.probabilities, marking, labels.codes, method.source, blank, options)
         pseudo = with_rounds_and_fallback(pseudo, inference)
         table = with_pseudo_labels(table, labels, stem, pseudo)

@@ -18,6 +18,7 @@ from sslcli.features.matrices import Features
 from sslcli.features.spellings import Spellings, plain, spellings, strings
 from sslcli.features.use import ColumnUse, folded
 from sslcli.features.values import Values, read_columns, remember
+from sslcli.pictures.cells import Pictures
 from sslcli.progress import step
 from sslcli.workspace.workspace import Workspace, require_shared_columns
 
@@ -113,6 +114,10 @@ class SharedColumns:
     def _joined(self, use: ColumnUse, ours: Values, theirs: Values) -> Values:
         if use.kind == "text":
             return pa.concat_arrays([ours, theirs.take(self._rows)])
+        if use.kind == "picture":
+            return Pictures(
+                pa.chunked_array([ours.anchored(), theirs.anchored().take(self._rows)]), ours.folder
+            )
         if use.kind == "category":
             cells = [strings(plain(table.data[use.name])) for table in (self._table, self._source)]
             return spellings(pa.chunked_array([cells[0], cells[1].take(self._rows)]))
@@ -134,6 +139,8 @@ def _under_names(source: Workspace, own: list[str]) -> Table:
 def _filled(values: Values) -> Mask:
     if isinstance(values, Spellings):
         return values.filled[values.codes]
+    if isinstance(values, Pictures):
+        return np.array([values[row] is not None for row in range(len(values))])
     if isinstance(values, pa.Array):
         return _filled(spellings(pa.chunked_array([values])))
     return ~np.isnan(values.reshape(len(values), -1)[:, 0])

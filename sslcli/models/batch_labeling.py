@@ -1,5 +1,6 @@
 """Labeling one batch of rows with a model. Short of drift, each row's answer depends on that row alone."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from sslcli.dataset.stems import check_stem, stem_for
 from sslcli.dataset.table import Table
 from sslcli.embeddings.storage import without_embedding
 from sslcli.errors import SslError, UsageError
+from sslcli.features.encoder import unread_by
 from sslcli.finding.marking import decide_marks, with_one_probability
 from sslcli.graphs.storage import without_graph
 from sslcli.models.date_order import settle_order, with_dates_read
@@ -32,6 +34,7 @@ from sslcli.models.tally import Tally
 from sslcli.models.words import wordless
 from sslcli.options import ColumnOptions, LabelingOptions
 from sslcli.tags.output import decide_tags, with_tags
+from sslcli.workspace.picture_coders import unread_note
 from sslcli.workspace.workspace import override
 
 _BATCH_CELLS = 2**21  # sets the rows in a batch, so that a wide table needs no more memory
@@ -113,7 +116,7 @@ def _applicable(options: ColumnOptions, table: Table) -> ColumnOptions:
 
     lists: dict[str, Any] = {
         name: tuple(matching(getattr(options, name)))
-        for name in ("features", "ignore", "text", "categorical", "numeric", "guess")
+        for name in ("features", "ignore", "text", "categorical", "numeric", "pictures", "guess")
     }
     return replace(options, id=options.id if columns_named(table, options.id or "") else None, **lists)
 
@@ -128,21 +131,25 @@ def predict_batch(model: Model, plan: Plan, table: Table) -> tuple[Table, list[T
     table = replace(table, recipe=plan.recipe)
     screened = _screened(model, plan.drift, with_dates_read(table, plan.day_first))
     points = screened.points
-    is_wordless = wordless(model.encoder, table) if model.needs_words else np.zeros(len(points), bool)
+    is_void = wordless(model.encoder, table) if model.needs_words else np.zeros(len(points), bool)
+    for name, is_unread in unread_by(model.encoder, table).items():
+        if is_unread.any():
+            is_void = is_void | is_unread
+            logging.getLogger("sslcli").warning(unread_note(table, name, is_unread))
     tallies = []
     for head, column, stem, belief in zip(
         model.heads, plan.label_columns, plan.stems, screened.beliefs, strict=True
     ):
         if head.tagging:
-            table, tally = _with_tags(table, head, column, stem, plan, screened, belief * ~is_wordless)
+            table, tally = _with_tags(table, head, column, stem, plan, screened, belief * ~is_void)
             tallies.append(tally)
             continue
         probabilities, unfamiliar = head.student.apply(points, belief)
         probabilities = discounted(probabilities, screened.familiar)
-        probabilities[is_wordless] = 1 / len(head.classes)
+        probabilities[is_void] = 1 / len(head.classes)
         labels = _given_labels(head, table, column, plan.recipe.columns)
         require_answers_merged(table, labels, stem)
-        unfamiliar |= is_wordless
+        unfamiliar |= is_void
         if head.guessing and head.guessing.present(table):
             # A guess still counts where the features are of no help.
             trust = np.where(unfamiliar, 0, belief * screened.familiar)

@@ -171,9 +171,14 @@ def _is_stored(path: Path | None) -> bool:
     return path.is_file() or path.is_dir() or not path.exists()
 
 
-def stages_for_move(table: Table, output: Path | None = None) -> tuple[Stage, ...]:
-    """The recipe's stages, with the one that makes the table's paths hold at `output` or in a pipe."""
-    folder, stages = picture_folder(table), [each for each in table.recipe.stages if each.command != _STAGE]
+def stages_for_move(table: Table, output: Path | None) -> tuple[Stage, ...]:
+    """The recipe's stages, once the table is written to `output`."""
+    return (*folder_stages(table, output), *(each for each in table.recipe.stages if each.command != _STAGE))
+
+
+def folder_stages(table: Table, output: Path | None = None) -> tuple[Stage, ...]:
+    """The stage that makes the table's paths hold at `output` or in a pipe, if they need one."""
+    folder = picture_folder(table)
     start, home = os.path.realpath(folder), os.path.realpath(_home(output))
     if start != home and any(
         each.file and not Path(each.name).is_absolute()
@@ -183,5 +188,5 @@ def stages_for_move(table: Table, output: Path | None = None) -> tuple[Stage, ..
         with suppress(ValueError):  # on Windows, no path leads to another drive
             # A relative one lets the table and its pictures be moved together.
             start = os.path.relpath(start, home) if _is_stored(output) else start
-        stages.insert(0, Stage(_STAGE, None, {"folder": Path(start).as_posix()}))
-    return tuple(stages)
+        return (Stage(_STAGE, None, {"folder": Path(start).as_posix()}),)
+    return ()

@@ -107,3 +107,4 @@ class Excerpt:
     sources: list[str]
     columns: list[str]
     cells: list[tuple[str, ...]]
+    thumbnails: list[str | None] | None = None  # each row's as a data: address, if the table has pictures

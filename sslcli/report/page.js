@@ -22,6 +22,8 @@ map.addEventListener("pointermove", (event) => {
     line(codes.map((code) => data.classes[code]).join(", ") || "withheld", `(${how}), ${place}`),
     ...cells.flatMap((cell, at) => (cell ? [line(data.columns[at], cell)] : [])),
   );
+  const thumbnail = data.thumbnails?.[event.target.dataset.at];
+  if (thumbnail) tip.prepend(Object.assign(new Image(), { src: thumbnail }));
   tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
   tip.style.top = `${Math.max(0, Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8))}px`;
 });

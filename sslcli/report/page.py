@@ -12,6 +12,7 @@ from sslcli.arrays import Floats
 from sslcli.report import charts
 from sslcli.report.findings import Excerpt, Outcome
 from sslcli.report.markup import Markup, table, tag
+from sslcli.report.thumbnails import gallery, image
 from sslcli.wording import plural
 
 SURE = 0.9  # the page counts the pseudo-labels of at least this confidence
@@ -30,7 +31,7 @@ def render(
     """`plane` places the `mapped` rows, and is None where the table has nothing to place them by."""
     script, style = (files(__package__).joinpath(name).read_text("utf-8") for name in ("page.js", "page.css"))
     digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     head = tag(
         "head",
         Markup('<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'),
@@ -52,6 +53,7 @@ def render(
         *(tag("p", note, class_="hint") for note in notes),
         tag("div", *pictures, class_="pictures"),
         tag("section", tag("h2", plural(outcome.noun).capitalize()), _class_table(outcome)),
+        *([gallery(outcome, mapped)] if mapped.thumbnails else []),
         *([_doubtful_section(outcome, doubtful)] if len(doubtful.rows) else []),
         *scripts,
     )
@@ -176,7 +178,7 @@ def _class_table(outcome: Outcome) -> Markup:
 
 
 def _doubtful_section(outcome: Outcome, excerpt: Excerpt) -> Markup:
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (
             place,
             ", ".join(outcome.names[code] for code in outcome.codes_of(row)),
@@ -189,6 +191,9 @@ def _doubtful_section(outcome: Outcome, excerpt: Excerpt) -> Markup:
         )
     ]
     header = ("where", "pseudo-label", "confidence", "source", *excerpt.columns)
+    if excerpt.thumbnails:
+        header = ("picture", *header)
+        rows = [(image(address), *row) for address, row in zip(excerpt.thumbnails, rows, strict=True)]
     return tag("section", tag("h2", "Least certain rows"), table(header, rows, "rows"))
 
 
@@ -198,7 +203,8 @@ def _hover_data(outcome: Outcome, excerpt: Excerpt) -> Markup:
         outcome.confidence[excerpt.rows].round(2).tolist(),
     )
     rows = list(zip(excerpt.places, codes, confidence, excerpt.sources, excerpt.cells, strict=True))
-    data = {"classes": outcome.names, "columns": excerpt.columns, "rows": rows}
+    data: dict[str, object] = {"classes": outcome.names, "columns": excerpt.columns, "rows": rows}
+    data |= {"thumbnails": excerpt.thumbnails} if excerpt.thumbnails else {}
     # With no "<" left, no cell can end the element or open a comment.
     return Markup(json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))
 

@@ -300,3 +300,29 @@ def test_the_journal_needs_no_fcntl_on_windows(monkeypatch):
     second.forget_answers()
     second.close()
     assert not JOURNAL.exists()
+
+
+def test_tags_are_ticked_and_saved_as_a_set():
+    truth = write_pool(per_class=8)
+    table = read_text_table("t.csv")
+    table.replace({"label": {"login": "login;urgent"}}).to_csv("t.csv", index=False)
+
+    def open_tagged():
+        return Pool(read_table("t.csv"), ColumnOptions(tags=";"))
+
+    session, rows = Session(open_tagged(), 5), []
+    screen = Annotation(session)
+    for keys in (["=", Keys.Enter], [Keys.Enter, "1", "3", "4", "3", Keys.Enter], ["o"]):
+        rows.append(f"{session.question.row:04}")
+        for key in keys:
+            screen.press(key)
+    screen.press("n")
+    for key in [*"spam", Keys.Enter]:
+        screen.press(key)
+    assert "Enter saves: spam" in screen.lines(80, 24)
+    session.journal.close()
+    session = Session(open_tagged(), 5)
+    assert sum(session.labels.counts()) == 32 + 3 + (truth[rows[0]] == "login")
+    assert session.save(open_tagged) == 3
+    wanted = [{truth[rows[0]], *["urgent"] * (truth[rows[0]] == "login")}, {"billing", "urgent"}, {"none"}]
+    assert [set(given()[row].split(";")) for row in rows] == wanted

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.budget.commands import NAMES, write_pool
+from tests.pictures.tiny import write_model, write_pictures
 from tests.support import read_text_table
 from tests.web.serving import CHROMIUM, chromium
 
@@ -141,3 +142,36 @@ def test_two_tabs_a_phone_markup_and_a_killed_server(serve, visit):
     phone.unroute("**/state")
     press(phone, "1", says="ssl does not answer")
     assert (row_on(phone), journal()) == (shown, [MARKUP])
+
+
+def test_pictures_with_several_tags(serve, visit):
+    write_model("model")
+    write_pictures("files", 12)
+    Path("files/0.png").write_text("a secret")
+    names = [f"files/{number}.png" for number in range(12)]
+    pd.DataFrame({"image": names, "label": ["red;dark", "green", *[""] * 10]}).to_csv("t.csv", index=False)
+    server = serve("t.csv --budget 4 --tags ';' --embed model --strategy random")
+    for path in ("row/0/0", "row/0/12", "row/1/1", "huge/0/1", "row/0/-1", "row/0/../../t.csv"):
+        assert server.request(f"picture/{path}").status == 404
+    page, expected = visit(server), labels()
+    expect(page.locator("#card img")).to_have_js_property("naturalWidth", 20)
+    for key, ticked in [("1", 1), ("2", 2), ("3", 3), ("2", 2)]:
+        page.keyboard.press(key)
+        expect(page.locator(".class[aria-pressed=true]")).to_have_count(ticked)
+    expected[row_on(page)] = "dark;red"
+    press(page, "Enter", says="Saved")
+    press(page, "u", says="Undone")
+    press(page, "Enter", says="Saved")
+    expected[row_on(page)] = "none"
+    press(page, "Enter", "o", says="Saved: no tag")
+    press(page, "n", "a;b", "Enter", says="not one tag")
+    page.fill("#name", "blue")
+    page.keyboard.press("Enter")
+    expected[row_on(page)] = "blue"
+    page.click("#give")
+    expect(page.locator(".class:has-text('blue') small")).to_have_text("1")
+    page.click("#quit")
+    assert server.finish()[0] == 0
+    assert {row: set(cell.split(";")) for row, cell in labels().items()} == {
+        row: set(cell.split(";")) for row, cell in expected.items()
+    }

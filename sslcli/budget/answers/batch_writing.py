@@ -13,6 +13,7 @@ from sslcli.errors import SslError, UsageError, nearest_hint
 from sslcli.formats.atomic import check_writable, write_pieces
 from sslcli.formats.catalog import FORMATS
 from sslcli.formats.writing import output_format, redirected_output, write_table
+from sslcli.pictures.cells import stages_for_move
 
 LABEL_STUDIO = "label-studio"
 
@@ -59,7 +60,8 @@ def write_batch(
     elif format == "xlsx":
         from sslcli.budget.answers.workbook import workbook_bytes
 
-        write_pieces([workbook_bytes(batch)], output)
+        recipe = replace(batch.table.recipe, stages=stages_for_move(batch.table, output))
+        write_pieces([workbook_bytes(replace(batch, table=replace(batch.table, recipe=recipe)))], output)
     elif format.removesuffix(".gz") in DELIMITED:
         write_table(_without_formulas(batch.table), output, format)
     else:

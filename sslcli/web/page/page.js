@@ -241,7 +241,8 @@ function estimateParts(estimate) {
   if (state.isBatch) return ["A batch shows no suggestion, which could sway your answer."];
   if (!estimate) return ["No estimate of the accuracy yet."];
   const interval = ` (95% interval ${percent(estimate.low)} to ${percent(estimate.high)})`;
-  return ["Estimated accuracy on the other rows: ", element("b", {}, percent(estimate.accuracy)), interval];
+  const what = state.takesSeveral ? "Other rows estimated to get just the right tags: " : "Estimated accuracy on the other rows: ";
+  return [what, element("b", {}, percent(estimate.accuracy)), interval];
 }
 
 function showGridFoot() {

@@ -16,6 +16,7 @@ from sslcli.confidence.shares import toward_shares
 from sslcli.confidence.small_classes import handicaps_for, with_handicaps
 from sslcli.confidence.weigher.evidence import Evidence, Scores, compressed, scales_of
 from sslcli.confidence.weigher.network import Weigher, load_weigher
+from sslcli.confidence.weigher.refitting import Refit, refit_for
 from sslcli.given import Given
 from sslcli.numerics.softmax import softmax
 
@@ -33,14 +34,17 @@ class Calibration:
     scales: Floats  # for each expert: what brings its scores to a common size
     weights: Floats  # experts by classes
     parts: Floats  # each expert's part of the weight
+    centers: Floats  # for each class: its weighted scores' mean sum
+    refit: Refit | None
     offsets: Floats  # for each class
     floors: Floats  # for each class: what it keeps in every row
     handicaps: Floats  # for each class: see `small_classes.py`
 
     def probabilities(self, scores: Sequence[Floats]) -> Floats:
-        logits = np.tile(self.offsets, (len(scores[0]), 1))
+        sums = np.tile(-self.centers, (len(scores[0]), 1))
         for each, scale, weights in zip(scores, self.scales, self.weights, strict=True):
-            logits += weights * compressed(each, scale)
+            sums += weights * compressed(each, scale)
+        logits = (self.refit(sums) if self.refit else sums) + self.offsets
         return with_handicaps(_over_floors(logits, self.floors), self.handicaps)
 
 
@@ -75,12 +79,12 @@ class Calibrator:
         """`without` are positions among the folds' rows."""
         is_used = ~np.isin(self._seen, () if without is None else without)
         prior_weights = np.array([expert.prior_weight for expert in self._experts])
-        evidence = self._scores.evidence(
-            self._held_out[:, is_used], self._truth[self._seen[is_used]], prior_weights
-        )
+        truth = self._truth[self._seen[is_used]]
+        evidence = self._scores.evidence(self._held_out[:, is_used], truth, prior_weights)
         candidate, floors = self._weigher(Evidence(*(part[None] for part in evidence)))
         weights, offsets, floors = candidate.weights[0], candidate.table_offsets[0], floors[0]
-        logits, shares = candidate.typical.sums[0].T + offsets, self._given.known_shares
+        refit, sums = refit_for(candidate, truth), candidate.typical.sums[0].T
+        logits, shares = (refit(sums) if refit else sums) + offsets, self._given.known_shares
         floors = floors if shares is None else floors.sum() * shares
         floors = ((1 - LEAST_DOUBT) * floors + LEAST_DOUBT / len(floors)).astype(np.float32)
         if shares is None:
@@ -88,8 +92,9 @@ class Calibrator:
         else:
             moves, handicaps = self._meeting_shares(logits, floors, shares)
             offsets = offsets + moves
-        offsets = (offsets - (weights * evidence.means).sum(axis=1)).astype(np.float32)
-        return Calibration(self._scales, weights.T, candidate.parts[0], offsets, floors, handicaps)
+        centers, parts = (weights * evidence.means).sum(axis=1), candidate.parts[0]
+        offsets = offsets.astype(np.float32)
+        return Calibration(self._scales, weights.T, parts, centers, refit, offsets, floors, handicaps)
 
     def _meeting_shares(self, logits: Floats, floors: Floats, shares: Floats) -> tuple[Floats, Floats]:
         """Moves of the offsets, and handicaps. Toss-ups add to a class's total, which the moves take back."""

@@ -55,24 +55,14 @@ def test_weights_are_the_optimum_that_a_general_minimizer_finds():
     )
 
 
-def plenty_of_labels():
-    """Each expert's part of the weight, and the mean error of the probabilities."""
-    rng, shares = np.random.default_rng(1), np.array([0.6, 0.3, 0.1])
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_plenty_of_labels_recover_the_true_posterior_and_ignore_a_useless_expert(seed):
+    rng, shares = np.random.default_rng(seed), np.array([0.6, 0.3, 0.1])
     truth = rng.choice(3, 6000, p=shares)
     useful, useless = gaussian_scores(rng, truth, 3, 1.5), gaussian_scores(rng, truth, 3, 0)
     calibration, chances, _ = calibrated([40 * useful, useless], first_labeled(truth, 2000))
-    return calibration.parts, np.abs(chances - softmax(1.5 * useful + np.log(shares), axis=1)).mean()
-
-
-def test_plenty_of_labels_come_near_the_true_posterior_and_ignore_a_useless_expert():
-    parts, error = plenty_of_labels()
-    assert error < 0.035
-    assert parts[1] < 0.1 * parts[0]
-
-
-@pytest.mark.xfail(strict=True, reason="The error is 0.029, of which bending the scores alone leaves 0.016.")
-def test_plenty_of_labels_recover_the_true_posterior():
-    assert plenty_of_labels()[1] < 0.02
+    assert np.abs(chances - softmax(1.5 * useful + np.log(shares), axis=1)).mean() < 0.02
+    assert calibration.parts[1] < 0.1 * calibration.parts[0]
 
 
 def test_few_labels_give_less_confidence_than_many():

@@ -83,7 +83,7 @@ class _Fit:
             self.evidence = self._weights * learned_evidence(votes, self.belief)
             if scores is None:
                 # How often rules fire for a class shows their authors' effort, and not its share.
-                self.offsets = np.log(shares_in(self.belief)) * (1 - is_rule(votes).mean())
+                self.offsets = np.log(shares_in(self.belief)) * np.average(~is_rule(votes), weights=votes.totals)
             else:
                 self._calibrate(scores)
             from_features = 0 if scores is None else self.sharpness * scores

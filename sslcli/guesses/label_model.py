@@ -13,7 +13,7 @@ from sslcli.dataset.votes import Votes
 # The priors, and the guesses that each is worth: a source's accuracy, its confusions around that accuracy,
 # and the log of the factor by which a one-class rule raises the odds of its class.
 ACCURACY, ACCURACY_WORTH = 0.75, 6
-CONFUSION_WORTH = 8
+CONFUSION_WORTH = 4
 RULE_EVIDENCE, RULE_WORTH = 1.5, 20
 MOST_RULE_EVIDENCE = 3.5
 # Beliefs rest on the guesses that they judge, so any number of them is worth no more than this many labels.

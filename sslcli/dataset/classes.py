@@ -18,6 +18,8 @@ from sslcli.errors import SslError
 from sslcli.options import ColumnOptions
 from sslcli.wording import counted
 
+MOST_SOURCES = 2000  # every pair of them is compared
+
 
 @dataclass(frozen=True)
 class Classes:
@@ -36,6 +38,11 @@ def read_classes(table: Table, labels: Labels, options: ColumnOptions) -> Classe
         match_columns(table, options.guess, "--guess")  # refuses a name that picks nothing
         if not (names := guess_columns(table, options)):
             raise SslError("--guess names only the label, the --id, ignored columns or those that ssl added.")
+        if len(names) > MOST_SOURCES:
+            raise SslError(
+                f"--guess names {len(names):,} columns, and the limit is {MOST_SOURCES:,}. "
+                "Leave out those with the fewest guesses."
+            )
         if not labels.names and not labels.notation.declared:
             labels = replace(labels, values=as_arrow([], _guessed_type(table, names)))
         columns = [GuessColumn.read(table, name, labels, options) for name in names]

@@ -46,6 +46,11 @@ class Votes:
         count = len(self.source_of)
         return csr_array((np.ones(count), (self.source_of, np.arange(count))), (len(self.names), count))
 
+    @cached_property
+    def accompanied(self) -> Floats:
+        """For each source, how many of its guesses are on a row that has another."""
+        return self.by_source @ (self.cast.T @ (np.diff(self.cast.indptr) > 1).astype(np.float32))
+
     def tally(self, class_count: int) -> Floats:
         """Rows by classes: how many sources name each."""
         return self.cast @ (self.class_of[:, None] == np.arange(class_count)).astype(np.float32)

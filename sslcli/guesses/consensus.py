@@ -17,7 +17,7 @@ FEATURES = "features"
 MOST_ROWS = 20_000
 STEPS = 5  # of EM in a round, after which the sources' weights and the end model are fitted again
 # More rounds with the features would let the belief drift from the guesses toward any clear clusters.
-ROUNDS_ALONE, ROUNDS_WITH_FEATURES = 4, 4
+ROUNDS_ALONE, ROUNDS_WITH_FEATURES = 3, 4
 MOST_SHARPNESS = 12.0
 # Where rules name only some of the classes, a row that none fires on is so much likelier to be of the others.
 SILENCE = 1.5
@@ -83,7 +83,9 @@ class _Fit:
             self.evidence = self._weights * learned_evidence(votes, self.belief)
             if scores is None:
                 # How often rules fire for a class shows their authors' effort, and not its share.
-                self.offsets = np.log(shares_in(self.belief)) * np.average(~is_rule(votes), weights=votes.totals)
+                self.offsets = np.log(shares_in(self.belief)) * np.average(
+                    ~is_rule(votes), weights=votes.totals
+                )
             else:
                 self._calibrate(scores)
             from_features = 0 if scores is None else self.sharpness * scores

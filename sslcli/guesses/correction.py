@@ -19,17 +19,28 @@ from sslcli.numerics.softmax import softmax
 
 @dataclass(frozen=True)
 class Prior:
-    """The mean weights of the consensus and of the blend, and the standard deviations of what is fitted."""
+    """One view of how far the consensus is from the truth."""
 
+    belief: float  # in this view, before any label
+    noise: float  # the part of every row's probability that is spread evenly
+    # The mean weights of the consensus, of the blend, and of the log of the classes' shares among the labels.
     consensus: float
     blend: float
-    shares: float  # the same for the log of the classes' shares among the labels
-    noise: float  # the part of every row's probability that is spread evenly
-    whole: float  # of the consensus's weight
-    term: float
-    source: float
-    offset: float
-    symbol: float
+    shares: float = 0.0
+    # The standard deviations of the consensus's weight, and of the moves of each term, source and so on.
+    whole: float = 0.2
+    term: float = 0.2
+    source: float = 0.1
+    offset: float = 0.35
+    symbol: float = 0.3
+
+
+# The consensus is about right; or some rows fool every source; or it may be anything, even the opposite.
+PRIORS = (
+    Prior(belief=0.7, noise=0.01, consensus=0.8, blend=0.3),
+    Prior(belief=0.28, noise=0.15, consensus=0.7, blend=0.4),
+    Prior(belief=0.02, noise=0.01, consensus=0.0, blend=1.0, shares=1.0, whole=0.6, offset=0.2, symbol=0.5),
+)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sslcli.numerics.kernels import laplace_kernel
 from sslcli.numerics.laplace.spectrum import smoothest_vectors
 from sslcli.resources import parallel_map
 
-LANDMARKS = 300
+LANDMARKS = 500
 LINK_VECTORS = 48
 RIDGE = 2.0
 INTERCEPT = 10.0  # so large a constant is hardly penalized

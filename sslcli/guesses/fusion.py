@@ -12,16 +12,11 @@ from sslcli.confidence.task import Task
 from sslcli.dataset.votes import Votes
 from sslcli.given import Given
 from sslcli.guesses.consensus import Consensus, consensus_of
-from sslcli.guesses.correction import Correction, Prior, corrected
+from sslcli.guesses.correction import PRIORS, Correction, Prior, corrected
 from sslcli.numerics.softmax import softmax
 from sslcli.progress import step
 
 BLEND = "labels"
-# The outside evidence is either about right, or may be anything. The held-out labels say which.
-TRUSTING = Prior(0.8, 0.3, 0.0, 0.01, whole=0.2, term=0.2, source=0.2, offset=0.2, symbol=0.2)
-NOISY = Prior(0.8, 0.3, 0.0, 0.15, whole=0.2, term=0.2, source=0.2, offset=0.2, symbol=0.2)
-DOUBTING = Prior(0.0, 1.0, 1.0, 0.01, whole=0.4, term=0.15, source=0.2, offset=0.2, symbol=0.5)
-BELIEFS = (0.6, 0.3, 0.1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +25,10 @@ class Fused(Inference):
 
     from_features: Floats
     evidence: Floats
+
+    def unchecked(self, votes: Votes) -> Floats:
+        """The probabilities before any ceiling on their confidence."""
+        return softmax(self.from_features + votes.cast @ self.evidence)
 
 
 def fuse(task: Task, blend: Callable[[Task], Inference]) -> Fused:
@@ -46,7 +45,7 @@ def fuse(task: Task, blend: Callable[[Task], Inference]) -> Fused:
     votes = outside.votes or Votes.none(task.size)
     with step("Weighing the guesses"):
         found, held_out, parts = _weighed(task, consensus, votes, terms)
-    noise = parts @ [prior.noise for prior in (TRUSTING, NOISY, DOUBTING)]
+    noise = parts @ [prior.noise for prior in PRIORS]
     if given.known_shares is not None:
         rows = task.typical_rows
         typical = softmax(found.logits(votes.cast[rows], terms[:, rows]))
@@ -65,8 +64,11 @@ def fuse(task: Task, blend: Callable[[Task], Inference]) -> Fused:
 def _weighed(
     task: Task, consensus: Consensus, votes: Votes, terms: Floats
 ) -> tuple[Correction, Floats, Floats]:
-    """The correction, the held-out rows' logits, and each prior's part for each of those rows and then for all."""
-    given, tested, priors = task.given, task.folds.rows, (TRUSTING, NOISY, DOUBTING)
+    """The correction, the held-out rows' logits, and the priors' parts: for each of those rows, then for all.
+
+    A prior's part is its belief times the likelihood of the held-out labels under it.
+    """
+    given, tested = task.given, task.folds.rows
     # Of very many labels, only the held-out ones have fair scores from the blend.
     taught = np.union1d(tested, given.rows[given.counts[given.classes] == 1])
     folds = task.folds.fold_of if task.folds.count > 1 else np.arange(len(tested)) % 2
@@ -76,24 +78,25 @@ def _weighed(
 
     if np.count_nonzero(given.counts) < 2:
         # Labels of one class would only teach that every row is of it.
-        found = fitted(TRUSTING, taught[:0])
+        found = fitted(PRIORS[0], taught[:0])
         return (
             found,
             found.logits(votes.cast[tested], terms[:, tested]),
-            np.eye(3)[np.zeros(len(tested) + 1, int)],
+            np.eye(len(PRIORS))[np.zeros(len(tested) + 1, int)],
         )
-    logits = np.empty((len(priors), len(tested), given.class_count))
+    logits = np.empty((len(PRIORS), len(tested), given.class_count))
     for fold in np.unique(folds):
         rows = tested[folds == fold]
-        for at, prior in enumerate(priors):
+        for at, prior in enumerate(PRIORS):
             found = fitted(prior, np.setdiff1d(taught, rows))
             logits[at, folds == fold] = found.logits(votes.cast[rows], terms[:, rows])
-    chances = _probabilities(logits, np.array([[prior.noise] for prior in priors]))
+    chances = _probabilities(logits, np.array([[prior.noise] for prior in PRIORS]))
     fits = np.log(chances[:, np.arange(len(tested)), task.held_out_classes]).T
+    beliefs = np.log([prior.belief for prior in PRIORS])
     # A fold's own labels have no say in the parts that it is tested with.
     own = (folds == np.arange(folds.max(initial=0) + 1)[:, None]) @ fits
-    parts = softmax(np.log(BELIEFS) + fits.sum(axis=0) - np.vstack([own[folds], np.zeros(len(priors))]))
-    whole = Correction.mean([fitted(prior, taught) for prior in priors], parts[-1])
+    parts = softmax(beliefs + fits.sum(axis=0) - np.vstack([own[folds], np.zeros(len(PRIORS))]))
+    whole = Correction.mean([fitted(prior, taught) for prior in PRIORS], parts[-1])
     return whole, np.einsum("ip,pic->ic", parts[:-1], logits), parts
 
 

@@ -14,10 +14,11 @@ from sslcli.dataset.votes import Votes
 # and the log of the factor by which a one-class rule raises the odds of its class.
 ACCURACY, ACCURACY_WORTH = 0.75, 6
 CONFUSION_WORTH = 4
-RULE_EVIDENCE, RULE_WORTH = 1.5, 20
+RULE_EVIDENCE, RULE_WORTH = 1.2, 20
 MOST_RULE_EVIDENCE = 3.5
-# Beliefs rest on the guesses that they judge, so any number of them is worth no more than this many labels.
-MOST_WORTH = 400
+# Beliefs rest on the guesses that they judge. So a source's are worth only so many labels, and one more for
+# each that another source has a guess beside, up to a limit.
+LONE_WORTH, MOST_WORTH = 60, 400
 
 
 def is_rule(votes: Votes) -> Mask:
@@ -44,7 +45,8 @@ def learned_evidence(votes: Votes, belief: Floats) -> Floats:
     """The same, as the M step of EM gives it. `belief` is rows by classes."""
     count, shares, source_of = belief.shape[1], shares_in(belief), votes.source_of
     is_right, rules = names_class(votes, count), is_rule(votes)
-    discount = np.minimum(1, MOST_WORTH / np.maximum(votes.by_source @ votes.totals, 1))
+    worth = np.minimum(LONE_WORTH + votes.accompanied, MOST_WORTH)
+    discount = np.minimum(1, worth / np.maximum(votes.by_source @ votes.totals, 1))
     seen = (votes.cast.T @ belief) * discount[source_of, None]
     by_class = (votes.by_source @ seen)[source_of]
 

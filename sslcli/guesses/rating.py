@@ -9,6 +9,7 @@ from sslcli.arrays import Floats
 from sslcli.confidence.accuracy import Estimate
 from sslcli.confidence.claims import Claims
 from sslcli.dataset.votes import Votes
+from sslcli.guesses.fusion import Fused
 from sslcli.wording import aligned, counted, printable
 
 MOST_SHOWN = 10
@@ -34,9 +35,8 @@ class Gain(TypedDict):
 
 
 def ratings(claims: Claims, votes: Votes) -> list[Rating]:
-    given, outside = claims.task.given, claims.task.outside
-    assert outside is not None
-    belief = claims.inference.probabilities.copy()
+    given, inference = claims.task.given, claims.inference
+    belief = inference.unchecked(votes) if isinstance(inference, Fused) else inference.probabilities.copy()
     belief[given.rows] = given.one_hot()
     expected, cast = _hits(votes, belief), votes.by_source @ votes.totals
     labeled = votes.take(given.rows)
@@ -45,7 +45,7 @@ def ratings(claims: Claims, votes: Votes) -> list[Rating]:
     if isinstance(claims.accuracy, Estimate) and claims.accuracy.basis == "random labels":
         accuracy = (right + WORTH_IN_LABELS * accuracy) / (tested + WORTH_IN_LABELS)
     # A source that no label and no other source meets would only be agreeing with itself.
-    shared = votes.by_source @ (votes.cast.T @ (np.diff(votes.cast.indptr) > 1).astype(np.float32))
+    shared = votes.accompanied
     return [
         {
             "name": name,
@@ -98,8 +98,10 @@ def rating_lines(rated: list[Rating], gain: Gain | None) -> Iterator[str]:
         points = round(100 * (gain["accuracy"] - gain["source_accuracy"]))
         effect = f"{'added' if points > 0 else 'cost'} {counted(abs(points), 'point')}"
         effect += "" if gain["is_sure"] else ", too few to be sure of on these labels"
+        has_gaps = any(each["name"] == gain["source"] and each["coverage"] < 1 for each in rated)
+        filled = " with the commonest class in its gaps" * has_gaps
         yield (
-            f"On the held-out labels, the best guess, {printable(gain['source'])!r}, scores "
+            f"On the held-out labels, the best guess, {printable(gain['source'])!r}{filled}, scores "
             f"{gain['source_accuracy']:.0%}: ssl {effect if points else 'scores the same'}."
         )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sslcli.arrays import Floats, Mask
+from sslcli.arrays import Floats, Ints, Mask
 from sslcli.confidence.task import Task
 from sslcli.dataset.votes import Votes
 from sslcli.guesses.dependence import Dependence
@@ -21,6 +21,7 @@ ROUNDS_ALONE, ROUNDS_WITH_FEATURES = 3, 4
 MOST_SHARPNESS = 12.0
 # Where rules name only some of the classes, a row that none fires on is so much likelier to be of the others.
 SILENCE = 1.5
+MOST_RECALL = 0.9  # of one such rule
 SOFT_WEIGHT = 0.5  # beside guesses, since the end model learns much of what class names say
 
 
@@ -31,6 +32,11 @@ class Consensus:
     offsets: Floats  # for each class
     evidence: Floats  # symbols by classes
     terms: dict[str, Floats]  # rows by classes
+
+    def at(self, votes: Votes, rows: Ints) -> Floats:
+        """These rows' probabilities."""
+        terms = sum(term[rows] for term in self.terms.values())
+        return softmax(self.offsets + votes.cast[rows] @ self.evidence + terms)
 
 
 def consensus_of(task: Task, outside: Outside) -> Consensus:
@@ -48,13 +54,13 @@ def consensus_of(task: Task, outside: Outside) -> Consensus:
     for _ in range(0 if is_rule(votes).all() else ROUNDS_ALONE):
         fit.round()
     if outside.stands_alone:
-        return Consensus(fit.offsets, fit.evidence, soft)
+        return Consensus(fit.offsets + fit.silence, fit.evidence, soft)
     model = EndModel(task, rows, fit.is_informed)
     for _ in range(ROUNDS_WITH_FEATURES):
         scores = model.held_out(taught := fit.belief)
         fit.round(scores - (center := scores[fit.is_informed].mean(axis=0)))
     term = np.float32(fit.sharpness) * (model.everywhere(taught) - center.astype(np.float32))
-    return Consensus(fit.offsets, fit.evidence, {**soft, FEATURES: term})
+    return Consensus(fit.offsets + fit.silence, fit.evidence, {**soft, FEATURES: term})
 
 
 class _Fit:
@@ -67,12 +73,15 @@ class _Fit:
         self.is_informed: Mask = (np.diff(votes.cast.indptr) > 0) | (len(known) > 1)
         self.evidence, self.offsets = prior_evidence(votes, count), np.zeros(count)
         is_named = np.isin(np.arange(count), votes.class_of)
-        if is_rule(votes).all() and not is_named.all():
-            self.evidence, self.offsets = self.evidence + SILENCE * (self.evidence > 0), -SILENCE * is_named
+        self._silence_tells = is_rule(votes).all() and not is_named.all()
+        # What all the rules' silence adds to the logits. A rule's evidence takes its own part back.
+        self.silence: Floats = np.zeros(count)
+        if self._silence_tells:
+            self.evidence, self.silence = self.evidence + SILENCE * (self.evidence > 0), -SILENCE * is_named
             self.is_informed[:] = True
         self.evidence *= self._weights
         self.sharpness = 2.0  # logits for each unit of the end model's scores
-        self.belief = softmax(votes.cast @ self.evidence + self.offsets + known)
+        self.belief = softmax(votes.cast @ self.evidence + self.silence + known)
 
     def round(self, scores: Floats | None = None) -> None:
         """`scores` are the end model's, held out and centered."""
@@ -80,7 +89,12 @@ class _Fit:
         for step in range(STEPS):
             if step == STEPS - 1:
                 self._weights = self._dependence.weights(self.belief)[votes.source_of, None]
-            self.evidence = self._weights * learned_evidence(votes, self.belief)
+            evidence = learned_evidence(votes, self.belief)
+            if self._silence_tells:
+                fires = np.exp(evidence) * votes.totals[:, None] / len(self.belief)
+                silent = np.log1p(-np.minimum(fires, MOST_RECALL))
+                evidence, self.silence = evidence - silent, (self._weights * silent).sum(axis=0)
+            self.evidence = self._weights * evidence
             if scores is None:
                 # How often rules fire for a class shows their authors' effort, and not its share.
                 self.offsets = np.log(shares_in(self.belief)) * np.average(
@@ -88,8 +102,8 @@ class _Fit:
                 )
             else:
                 self._calibrate(scores)
-            from_features = 0 if scores is None else self.sharpness * scores
-            self.belief = softmax(votes.cast @ self.evidence + self.offsets + self._known + from_features)
+            from_features = self.offsets if scores is None else self.offsets + self.sharpness * scores
+            self.belief = softmax(votes.cast @ self.evidence + self.silence + self._known + from_features)
 
     def _calibrate(self, scores: Floats) -> None:
         """Two steps of the logistic regression of the belief on the scores."""

@@ -59,11 +59,16 @@ class Correction:
         return cls(*(np.tensordot(parts, np.array(values), 1) for values in fields))
 
 
-def corrected(consensus: Consensus, prior: Prior, votes: Votes, terms: Floats, truth: Ints) -> Correction:
-    """`votes` and `terms` are those of the labeled rows. A term after the consensus's own is the blend's."""
+def corrected(
+    consensus: Consensus, prior: Prior, votes: Votes, terms: Floats, truth: Ints, rates: Floats
+) -> Correction:
+    """`votes` and `terms` are those of the labeled rows. A term after the consensus's own is the blend's.
+
+    `rates` are the logs of the classes' rates of being labeled, which the fit allows for and leaves out.
+    """
     evidence, count, everyone = consensus.evidence, len(consensus.offsets), np.arange(len(truth))
     is_own = np.arange(len(terms)) < len(consensus.terms)
-    leaning = prior.shares * np.log(estimate_shares(np.bincount(truth, minlength=count)))
+    leaning = prior.shares * (np.log(estimate_shares(np.bincount(truth, minlength=count))) - rates)
     ends = np.cumsum([1, len(terms), len(votes.names), count, evidence.size])
 
     def correction(moves: Floats) -> Correction:
@@ -78,7 +83,7 @@ def corrected(consensus: Consensus, prior: Prior, votes: Votes, terms: Floats, t
         )
 
     def objective(moves: Floats) -> tuple[float, Floats]:
-        slopes = softmax(correction(moves).logits(votes.cast, terms))
+        slopes = softmax(correction(moves).logits(votes.cast, terms) + rates)
         clean = (1 - prior.noise) * slopes[everyone, truth]
         likelihood = clean + prior.noise / count
         slopes[everyone, truth] -= 1

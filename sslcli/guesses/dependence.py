@@ -22,7 +22,7 @@ class Dependence:
 
     def __init__(self, votes: Votes, class_count: int) -> None:
         pairs = np.cumsum(np.diff(votes.cast.indptr).astype(np.int64) ** 2)
-        self._votes = votes = votes.take(np.arange(max(1, np.searchsorted(pairs, MOST_PAIRS, "right"))))
+        self._votes = votes = votes.take(np.arange(max(1, int(np.sum(pairs <= MOST_PAIRS)))))
         self._is_right = names_class(votes, class_count)
         self._speaks = votes.cast @ votes.by_source.T
         self._both = (self._speaks.T @ self._speaks).toarray()
@@ -59,7 +59,7 @@ class Dependence:
         pairs = (votes.cast.T @ values).tocoo()
         is_same = votes.class_of[pairs.row] == votes.class_of[pairs.col]
         cells = votes.source_of[pairs.row] * count + votes.source_of[pairs.col]
-        return np.bincount(cells, pairs.data * is_same, count**2).reshape(count, count)
+        return np.bincount(cells, pairs.data * is_same, count**2).reshape(count, count).astype(float)
 
     def _weights(self, correlation: Floats) -> Floats:
         # One-class rules make no choice to agree in, so they are copies as far as they fire together.

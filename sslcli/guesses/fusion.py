@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sslcli.arrays import Floats, Ints
+from sslcli.confidence.accuracy import LEAST_SAMPLE
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.label_shift import factors_for_shares
 from sslcli.confidence.task import Task
@@ -13,10 +14,12 @@ from sslcli.dataset.votes import Votes
 from sslcli.given import Given
 from sslcli.guesses.consensus import Consensus, consensus_of
 from sslcli.guesses.correction import PRIORS, Correction, Prior, corrected
+from sslcli.guesses.gathering import Gathering, gathering_of
 from sslcli.numerics.softmax import softmax
 from sslcli.progress import step
 
 BLEND = "labels"
+NOISES = np.array([prior.noise for prior in PRIORS])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,7 @@ class Fused(Inference):
 
     from_features: Floats
     evidence: Floats
+    fair: Ints  # the labeled rows that judged the guesses
 
     def unchecked(self, votes: Votes) -> Floats:
         """The probabilities before any ceiling on their confidence."""
@@ -32,37 +36,38 @@ class Fused(Inference):
 
 
 def fuse(task: Task, blend: Callable[[Task], Inference]) -> Fused:
-    outside, given = task.outside, task.given
+    outside, given, typical = task.outside, task.given, task.typical_rows
     assert outside is not None
     if given.class_count not in outside.fitted:
         with step("Comparing the guesses"):
             outside.fitted[given.class_count] = consensus_of(task, outside)
     consensus: Consensus = outside.fitted[given.class_count]
-    named = dict(consensus.terms)
-    if not outside.stands_alone and np.count_nonzero(given.counts) > 1:
+    votes, named = outside.votes or Votes.none(task.size), dict(consensus.terms)
+    gathering = gathering_of(task, votes, *(consensus.at(votes, rows) for rows in (given.rows, typical)))
+    if len(gathering.fair) == len(given.rows) > 0 and not outside.stands_alone:
         named[BLEND] = _from_labels(task, blend)
     terms = np.array(list(named.values()), np.float32).reshape(-1, task.size, given.class_count)
-    votes = outside.votes or Votes.none(task.size)
     with step("Weighing the guesses"):
-        found, held_out, parts = _weighed(task, consensus, votes, terms)
-    noise = parts @ [prior.noise for prior in PRIORS]
+        found, held_out, parts = _weighed(task, consensus, gathering, votes, terms)
     if given.known_shares is not None:
-        rows = task.typical_rows
-        typical = softmax(found.logits(votes.cast[rows], terms[:, rows]))
-        moves = np.log(factors_for_shares(typical, given.known_shares))
+        chances = softmax(found.logits(votes.cast[typical], terms[:, typical]))
+        moves = np.log(factors_for_shares(chances, given.known_shares))
         found, held_out = replace(found, offsets=found.offsets + moves), held_out + moves
-    weights = dict(zip(named, found.weights.round(3).tolist(), strict=True))
+    noise, weights = parts @ NOISES, dict(zip(named, found.weights.round(3).tolist(), strict=True))
+    is_untested = gathering.are_corrections and len(gathering.fair) < LEAST_SAMPLE
     return Fused(
         _probabilities(found.logits(votes.cast, terms), noise[-1:]),
         _probabilities(held_out, noise[:-1]),
         details={"evidence": weights, "trust": round(float(1 - parts[-1, -1]), 3)},
+        bias="the labels contradict the guesses as corrections of them would" if is_untested else None,
         from_features=np.tensordot(found.weights, terms, 1) + found.offsets,
         evidence=found.evidence,
+        fair=gathering.fair,
     )
 
 
 def _weighed(
-    task: Task, consensus: Consensus, votes: Votes, terms: Floats
+    task: Task, consensus: Consensus, gathering: Gathering, votes: Votes, terms: Floats
 ) -> tuple[Correction, Floats, Floats]:
     """The correction, the held-out rows' logits, and the priors' parts: for each of those rows, then for all.
 
@@ -70,31 +75,24 @@ def _weighed(
     """
     given, tested = task.given, task.folds.rows
     # Of very many labels, only the held-out ones have fair scores from the blend.
-    taught = np.union1d(tested, given.rows[given.counts[given.classes] == 1])
+    taught = np.intersect1d(gathering.fair, np.append(tested, given.rows[given.counts[given.classes] == 1]))
     folds = task.folds.fold_of if task.folds.count > 1 else np.arange(len(tested)) % 2
 
     def fitted(prior: Prior, rows: Ints) -> Correction:
-        return corrected(consensus, prior, votes.take(rows), terms[:, rows], given.codes[rows])
+        examples = votes.take(rows), terms[:, rows], given.codes[rows]
+        return corrected(consensus, prior, *examples, gathering.rates)
 
-    if np.count_nonzero(given.counts) < 2:
-        # Labels of one class would only teach that every row is of it.
-        found = fitted(PRIORS[0], taught[:0])
-        return (
-            found,
-            found.logits(votes.cast[tested], terms[:, tested]),
-            np.eye(len(PRIORS))[np.zeros(len(tested) + 1, int)],
-        )
     logits = np.empty((len(PRIORS), len(tested), given.class_count))
     for fold in np.unique(folds):
         rows = tested[folds == fold]
         for at, prior in enumerate(PRIORS):
             found = fitted(prior, np.setdiff1d(taught, rows))
             logits[at, folds == fold] = found.logits(votes.cast[rows], terms[:, rows])
-    chances = _probabilities(logits, np.array([[prior.noise] for prior in PRIORS]))
-    fits = np.log(chances[:, np.arange(len(tested)), task.held_out_classes]).T
-    beliefs = np.log([prior.belief for prior in PRIORS])
+    chances = _probabilities(logits + gathering.rates, NOISES[:, None])
+    fits = (np.log(chances[:, np.arange(len(tested)), task.held_out_classes]) * np.isin(tested, taught)).T
     # A fold's own labels have no say in the parts that it is tested with.
     own = (folds == np.arange(folds.max(initial=0) + 1)[:, None]) @ fits
+    beliefs = np.log([prior.belief for prior in PRIORS])
     parts = softmax(beliefs + fits.sum(axis=0) - np.vstack([own[folds], np.zeros(len(PRIORS))]))
     whole = Correction.mean([fitted(prior, taught) for prior in PRIORS], parts[-1])
     return whole, np.einsum("ip,pic->ic", parts[:-1], logits), parts

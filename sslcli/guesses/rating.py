@@ -8,12 +8,13 @@ import numpy as np
 from sslcli.arrays import Floats
 from sslcli.confidence.accuracy import Estimate
 from sslcli.confidence.claims import Claims
+from sslcli.confidence.random_sample import random_sample
 from sslcli.dataset.votes import Votes
 from sslcli.guesses.fusion import Fused
 from sslcli.wording import aligned, counted, printable
 
 MOST_SHOWN = 10
-WORTH_IN_LABELS = 10  # of the fusion's own view of a source, beside labels that are a random sample
+WORTH_IN_LABELS = 20  # of the fusion's own view of a source, beside labels that are a random sample
 
 
 class Rating(TypedDict):
@@ -36,21 +37,25 @@ class Gain(TypedDict):
 
 def ratings(claims: Claims, votes: Votes) -> list[Rating]:
     given, inference = claims.task.given, claims.inference
-    belief = inference.unchecked(votes) if isinstance(inference, Fused) else inference.probabilities.copy()
+    assert isinstance(inference, Fused)
+    belief = inference.unchecked(votes)
     belief[given.rows] = given.one_hot()
     expected, cast = _hits(votes, belief), votes.by_source @ votes.totals
     labeled = votes.take(given.rows)
     right, tested = _hits(labeled, given.one_hot()), votes.by_source @ labeled.totals
-    accuracy = expected / np.maximum(cast, 1)
-    if isinstance(claims.accuracy, Estimate) and claims.accuracy.basis == "random labels":
-        accuracy = (right + WORTH_IN_LABELS * accuracy) / (tested + WORTH_IN_LABELS)
+    # Random labels test a source directly, and count the mistakes that it shares with the others.
+    is_random = random_sample(claims.task).is_member
+    is_random |= isinstance(claims.accuracy, Estimate) and claims.accuracy.basis == "random labels"
+    drawn = votes.take(given.rows[is_random])
+    accuracy = _hits(drawn, given.one_hot()[is_random]) + WORTH_IN_LABELS * expected / np.maximum(cast, 1)
+    accuracy /= votes.by_source @ drawn.totals + WORTH_IN_LABELS
     # A source that no label and no other source meets would only be agreeing with itself.
-    shared = votes.accompanied
+    is_judged = votes.accompanied + votes.by_source @ votes.take(inference.fair).totals > 0
     return [
         {
             "name": name,
             "coverage": round(float(cast[at]) / len(belief), 4),
-            "accuracy": round(float(accuracy[at]), 4) if tested[at] or shared[at] else None,
+            "accuracy": round(float(accuracy[at]), 4) if is_judged[at] else None,
             "tested": round(tested[at]),
             "right": round(right[at]),
         }
@@ -61,7 +66,8 @@ def ratings(claims: Claims, votes: Votes) -> list[Rating]:
 def gain_over_best(claims: Claims, votes: Votes) -> Gain | None:
     """The best source is picked on these same labels, which flatters it if anything."""
     task, truth = claims.task, claims.task.held_out_classes
-    if not len(truth):
+    assert isinstance(claims.inference, Fused)
+    if not np.isin(task.folds.rows, claims.inference.fair).all() or not len(truth):
         return None
     named = np.full((len(truth), len(votes.names)), np.bincount(truth).argmax())
     rows, symbols = votes.cast[task.folds.rows].nonzero()
@@ -99,7 +105,7 @@ def rating_lines(rated: list[Rating], gain: Gain | None) -> Iterator[str]:
         effect = f"{'added' if points > 0 else 'cost'} {counted(abs(points), 'point')}"
         effect += "" if gain["is_sure"] else ", too few to be sure of on these labels"
         has_gaps = any(each["name"] == gain["source"] and each["coverage"] < 1 for each in rated)
-        filled = " with the commonest class in its gaps" * has_gaps
+        filled = " (with the commonest class in its gaps)" * has_gaps
         yield (
             f"On the held-out labels, the best guess, {printable(gain['source'])!r}{filled}, scores "
             f"{gain['source_accuracy']:.0%}: ssl {effect if points else 'scores the same'}."

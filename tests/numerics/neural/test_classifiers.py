@@ -9,8 +9,6 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 from scipy.stats import entropy
 
-from sslcli.blend.labeled_only import distance_expert
-from sslcli.confidence.inference import infer
 from sslcli.confidence.task import FurtherRows, SideInputs
 from sslcli.errors import UsageError
 from sslcli.features.matrices import Features
@@ -91,13 +89,12 @@ def test_a_copy_never_sees_the_labels_of_its_fold():
     assert not np.array_equal(honest[0], flipped[0])
 
 
-def test_net_beats_kernel_ridge_on_moons():
+def test_net_beats_the_baseline_on_moons():
     gains = []
-    for seed in (0, 3):
+    for seed in range(8):
         points, truth = moons(seed)
         task = task_of(points, codes := hide(truth, 3, seed), seed=seed)
-        ridge = infer(task, [distance_expert(task)])
-        gains.append(accuracy(net.learn(task), truth, codes) - accuracy(ridge, truth, codes))
+        gains.append(accuracy(net.learn(task), truth, codes) - accuracy(supervised.learn(task), truth, codes))
     assert np.mean(gains) > 0.02
 
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, chunks
 from sslcli.confidence.expert import Expert
 from sslcli.confidence.folds import Folds
 from sslcli.confidence.shares import toward_shares
 from sslcli.confidence.small_classes import handicaps_for, with_handicaps
-from sslcli.confidence.weigher.evidence import Evidence, Scores, compressed, scales_of
-from sslcli.confidence.weigher.network import Weigher, load_weigher
+from sslcli.confidence.weigher.evidence import Scores, compressed, scales_of, stacked
+from sslcli.confidence.weigher.network import Blend, Weigher, load_weigher
 from sslcli.confidence.weigher.refitting import Refit, refit_for
 from sslcli.given import Given
 from sslcli.numerics.softmax import softmax
@@ -24,6 +24,8 @@ from sslcli.numerics.softmax import softmax
 LEAST_DOUBT = 0.003
 # In experts times rows times classes. Of more held-out scores than this, the weigher sees a sample.
 MOST_VALUES = 20_000_000
+# Several fits with this many scores in all are made at once, since a small fit is mostly overhead.
+BATCH_VALUES = 2_000_000
 ENOUGH_TYPICAL = 1000
 SHARE_STEPS = 2
 CROSS_FITS = 4  # where the held-out labels form one fold
@@ -69,21 +71,32 @@ class Calibrator:
         lacking = min(2 * len(self._seen), ENOUGH_TYPICAL) - len(typical_rows)
         added = np.random.default_rng(0).permutation(len(self._seen))[: max(lacking, 0)]
         typical = np.hstack([typical, held_out[:, added]])
+        self._values = typical.size + held_out.size
         self._scales = scales_of(typical, held_out)
         self._held_out = compressed(held_out, self._scales[:, None, None])
         kinds = np.array([[expert.kind == kind for kind in self._weigher.kinds] for expert in experts])
         typical = compressed(typical, self._scales[:, None, None])
         self._scores = Scores(typical, given.counts, given.known_shares, kinds)
 
-    def fit(self, without: Ints | None = None) -> Calibration:
-        """`without` are positions among the folds' rows."""
-        is_used = ~np.isin(self._seen, () if without is None else without)
+    def fit(self) -> Calibration:
+        return self._fits([np.empty(0, np.intp)])[0]
+
+    def _fits(self, omitted: Sequence[Ints]) -> list[Calibration]:
+        """One without each of these sets of positions among the folds' rows."""
         prior_weights = np.array([expert.prior_weight for expert in self._experts])
-        truth = self._truth[self._seen[is_used]]
-        evidence = self._scores.evidence(self._held_out[:, is_used], truth, prior_weights)
-        candidate, floors = self._weigher(Evidence(*(part[None] for part in evidence)))
-        weights, offsets, floors = candidate.weights[0], candidate.table_offsets[0], floors[0]
-        refit, sums = refit_for(candidate, truth), candidate.typical.sums[0].T
+        used = [~np.isin(self._seen, each) for each in omitted]
+        truths = [self._truth[self._seen[is_used]] for is_used in used]
+        tasks = [
+            self._scores.evidence(self._held_out[:, is_used], truth, prior_weights)
+            for is_used, truth in zip(used, truths, strict=True)
+        ]
+        blend = self._weigher(stacked(tasks))
+        return [self._calibration(blend, place, truth) for place, truth in enumerate(truths)]
+
+    def _calibration(self, blend: Blend, place: int, truth: Ints) -> Calibration:
+        candidate, floors = blend.candidate, blend.floors[place]
+        weights, offsets = candidate.weights[place], candidate.table_offsets[place]
+        refit, sums = refit_for(candidate, place, truth), candidate.typical.sums[place].T
         logits, shares = (refit(sums) if refit else sums) + offsets, self._given.known_shares
         floors = floors if shares is None else floors.sum() * shares
         floors = ((1 - LEAST_DOUBT) * floors + LEAST_DOUBT / len(floors)).astype(np.float32)
@@ -92,7 +105,7 @@ class Calibrator:
         else:
             moves, handicaps = self._meeting_shares(logits, floors, shares)
             offsets = offsets + moves
-        centers, parts = (weights * evidence.means).sum(axis=1), candidate.parts[0]
+        centers, parts = (weights * candidate.evidence.means[place]).sum(axis=1), candidate.parts[place]
         offsets = offsets.astype(np.float32)
         return Calibration(self._scales, weights.T, parts, centers, refit, offsets, floors, handicaps)
 
@@ -110,11 +123,12 @@ class Calibrator:
         folds = self._folds
         held_out = np.empty((len(folds.rows), self._given.class_count), np.float32)
         parts = np.arange(len(folds.rows)) % CROSS_FITS if folds.count == 1 else folds.fold_of
-        for part in np.unique(parts):
-            inside = np.flatnonzero(parts == part)
-            held_out[inside] = self.fit(inside).probabilities(
-                [each.held_out[inside] for each in self._experts]
-            )
+        members = [np.flatnonzero(parts == part) for part in np.unique(parts)]
+        for batch in chunks(len(members), max(1, BATCH_VALUES // self._values)):
+            for inside, calibration in zip(members[batch], self._fits(members[batch]), strict=True):
+                held_out[inside] = calibration.probabilities(
+                    [each.held_out[inside] for each in self._experts]
+                )
         return held_out
 
 

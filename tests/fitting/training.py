@@ -15,7 +15,14 @@ from sslcli.blend.experts import EXPERTS, Family
 from sslcli.confidence.calibration import LEAST_DOUBT
 from sslcli.confidence.expert import Kind
 from sslcli.confidence.weigher.candidate import Backend
-from sslcli.confidence.weigher.evidence import TEST_STATISTICS, Evidence, Scores, compressed, scales_of
+from sslcli.confidence.weigher.evidence import (
+    TEST_STATISTICS,
+    Evidence,
+    Scores,
+    compressed,
+    scales_of,
+    stacked,
+)
 from sslcli.confidence.weigher.network import Weigher
 from tests.fitting.examples import Example
 
@@ -107,13 +114,6 @@ def _varied(item: Item, rng: Generator) -> Evidence:
     )
 
 
-def _padded(parts: Sequence[np.ndarray]) -> Tensor:
-    stacked = torch.zeros(len(parts), *np.max([part.shape for part in parts], axis=0).tolist())
-    for whole, part in zip(stacked, parts, strict=True):
-        whole[tuple(map(slice, part.shape))] = torch.from_numpy(part)
-    return stacked
-
-
 def _batches(items: Sequence[Item], rng: Generator) -> Iterator[list[Item]]:
     """Of one number of classes, and about one number of held-out rows, so that little is padding."""
     batch: list[Item] = []
@@ -170,7 +170,7 @@ def fit(items: Sequence[Item], seed: int = 0) -> dict[str, Floats]:
     )
 
     def loss(batch: list[Item]) -> Tensor:
-        evidence = Evidence(*map(_padded, zip(*(_varied(item, rng) for item in batch), strict=True)))
+        evidence = Evidence(*map(torch.from_numpy, stacked([_varied(item, rng) for item in batch])))
         each = losses(weigher, evidence, torch.from_numpy(np.stack([item.truth for item in batch])))
         return each @ torch.tensor([float(item.weight) for item in batch]) / BATCH
 

@@ -4,6 +4,7 @@ No statistic names a class or a column, and each is scaled to lie within a few u
 parameters are fitted to these very numbers, so changing one means fitting it anew.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -37,6 +38,17 @@ class Evidence(NamedTuple):
     label_shares: Array  # the classes' shares as those suggest
     shares: Array  # the known shares, or else the same
     task: Array  # statistics of the counts
+
+
+def stacked(tasks: Sequence[Evidence]) -> Evidence:
+    return Evidence(*map(_padded, zip(*tasks, strict=True)))
+
+
+def _padded(parts: Sequence[Floats]) -> Floats:
+    whole = np.zeros((len(parts), *map(max, zip(*(part.shape for part in parts), strict=True))), np.float32)
+    for place, part in enumerate(parts):
+        whole[(place, *map(slice, part.shape))] = part
+    return whole
 
 
 def scales_of(typical: Floats, held_out: Floats) -> Floats:

@@ -29,22 +29,22 @@ class Refit:
         return np.tensordot(self.slopes, _terms(sums, self.total_weight), 1) + self.moves
 
 
-def refit_for(candidate: Candidate, truth: Ints) -> Refit | None:
-    """`candidate` is for one task, and `truth` has the classes of its held-out rows."""
-    offsets, total = candidate.label_offsets[0], float(candidate.expert_weights.sum())
+def refit_for(candidate: Candidate, place: int, truth: Ints) -> Refit | None:
+    """For the task at this place in the batch. `truth` has the classes of its held-out rows."""
+    offsets, total = candidate.label_offsets[place], float(candidate.expert_weights[place].sum())
     if len(truth) <= PLENTY * len(offsets):
         return None
     part, offsets = 1 - PLENTY * len(offsets) / len(truth), np.maximum(offsets - offsets.max(), -12)
-    terms = _terms(candidate.held_out.sums[0].T, total)
+    terms = _terms(candidate.held_out.sums[place].T[: len(truth)], total)
     stack = fit_stack(terms, truth, np.ones(len(truth)), PRIOR_WEIGHTS, np.exp(offsets), OFFSET_SPREAD)
-    moves = part * (stack.offsets - offsets - _chance_shifts(candidate, len(truth)))
+    moves = part * (stack.offsets - offsets - _chance_shifts(candidate, place, len(truth)))
     return Refit(total, (part * stack.weights + [1 - part, 0]).astype(np.float32), moves.astype(np.float32))
 
 
-def _chance_shifts(candidate: Candidate, labels: int) -> Floats:
+def _chance_shifts(candidate: Candidate, place: int, labels: int) -> Floats:
     """The part of the shift from labeled to typical rows that sampling explains (James and Stein 1961)."""
-    shares, rows = candidate.masses[0], candidate.typical.sums.shape[2]
-    shifts = candidate.shifts[0] - shares @ candidate.shifts[0]
+    shares, rows = candidate.masses[place], candidate.typical.sums.shape[2]
+    shifts = candidate.shifts[place] - shares @ candidate.shifts[place]
     noise = OVERLAP * (len(shares) - 1) * (1 / rows + 1 / labels)
     return shifts * noise / max(noise, shares @ np.square(shifts))
 

@@ -66,7 +66,8 @@ def assess(task: Task, inference: Inference) -> Claims:
     probabilities, chance = inference.probabilities, 1 / task.given.class_count
     shift, sample = Shift(task, inference), random_sample(task)
     bias, clusters = known_bias(task, shift, sample), []
-    if not (bias or sample.length) and is_swayed_by_counts(task, shift):
+    # The fusion with outside evidence allows for skewed labels itself.
+    if not (bias or sample.length or task.outside) and is_swayed_by_counts(task, shift):
         factors = factors_for_shares(probabilities[task.open_sample], shift.shares.mean)
         for each in (probabilities, inference.held_out):
             each[:] = rescaled(each, factors)

@@ -9,6 +9,7 @@ from sslcli.blend import (
     green,
     labeled_only,
     linked,
+    names,
     neighborhoods,
     ranks,
     relevance,
@@ -47,6 +48,10 @@ class Entry:
 
 def _has_text(task: Task) -> bool:
     return bool(task.features.kinds.get("text"))
+
+
+def _has_close_names(task: Task) -> bool:
+    return names.close_names(task) is not None
 
 
 def _can_rank_columns(task: Task) -> bool:
@@ -92,6 +97,7 @@ def _is_small(task: Task) -> bool:
 EXPERTS = (
     Entry("distance", Family.LABELED, Kind.KERNEL, labeled_only.distance_expert),
     Entry("wording", Family.LABELED, Kind.LINEAR, labeled_only.wording_expert, _has_text),
+    Entry("names", Family.LABELED, Kind.OTHER, names.names_expert, _has_close_names),
     Entry("relevance", Family.LABELED, Kind.RELEVANCE, relevance.relevance_expert, _can_rank_columns),
     Entry("logistic", Family.LABELED, Kind.LINEAR, labeled_only.logistic_expert, _has_many_labels),
     Entry("trees", Family.LABELED, Kind.TREES, trees.trees_expert, _has_columns),

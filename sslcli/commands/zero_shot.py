@@ -12,6 +12,7 @@ from sslcli.confidence.accuracy import Estimate
 from sslcli.dataset.columns import listing
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
+from sslcli.embeddings.class_names import log_probabilities
 from sslcli.embeddings.languages import fetch, model_for
 from sslcli.embeddings.model_files import split_revision
 from sslcli.embeddings.sentence import SentenceCoder
@@ -26,9 +27,9 @@ from sslcli.numerics.intervals import wilson_interval
 from sslcli.options import LabelingOptions
 from sslcli.registry.choice import Choice
 from sslcli.wording import aligned, listed
+from sslcli.workspace.described_classes import points_of, sentence_coder
 from sslcli.workspace.description import column_lines, note_lines
 from sslcli.workspace.inputs import Inputs
-from sslcli.workspace.soft_evidence import name_scores, sentence_coder
 from sslcli.workspace.table_inputs import TableInputs
 from sslcli.workspace.workspace import Workspace
 
@@ -141,16 +142,18 @@ def _read_words(workspace: Workspace, file: ClassFile, model: str | None) -> tup
     table, seed, descriptions = workspace.table, workspace.seed, pa.array(file.descriptions)
     model = model and fetch(model)
     workspace.typed_embed = model or workspace.typed_embed
-    own, likeness = sentence_coder(workspace), None
-    if own and (model is None or split_revision(model)[0] == own.details["model"]):
-        coder, likeness = (
-            own,
-            name_scores(table, workspace.encoder, TableInputs(workspace), file.descriptions),
-        )
+    coder, texts = sentence_coder(workspace), [use for use in workspace.own_uses if use.kind == "text"]
+    likeness = None
+    if coder and (model is None or split_revision(model)[0] == coder.details["model"]):
+        likeness = _likeness(points_of(file.descriptions, table, workspace.encoder), TableInputs(workspace))
     else:
         coder = SentenceCoder.of(model_for(descriptions, model))
-        if texts := [use for use in workspace.own_uses if use.kind == "text"]:
+        if texts:
             encoder, features = encode(table, texts, seed, {use.name: coder for use in texts})
-            likeness = name_scores(table, encoder, Inputs(features, seed=seed), file.descriptions)
+            likeness = _likeness(points_of(file.descriptions, table, encoder), Inputs(features, seed=seed))
     words = coder.apply(descriptions)
     return words if file.attributes is None else np.hstack([file.attributes, words]), likeness
+
+
+def _likeness(names: Floats, inputs: Inputs) -> Floats:
+    return log_probabilities(inputs.features.dense, names, inputs.laplacian.weights)

@@ -2,8 +2,8 @@
 
 A name is a poor center for its class, since it is worded unlike any row. So the rows' likeness to each name
 is smoothed over the graph, and each class then moves to the mean of the rows that it holds most surely. The
-names keep their say in every round, and nothing pushes the classes toward even sizes: that gains two points
-where they are even, and loses ten where they are not.
+names keep their say in every round, and nothing pushes the classes toward even sizes: that gains little
+where they are even, and loses up to ten points where they are not.
 """
 
 import re
@@ -21,7 +21,7 @@ NAME_WEIGHT, MEAN_WEIGHT = 3.0, 4.0
 SURENESS = 3  # the power of a row's probability that is its weight in the class's mean
 # Where each name has rows very like it, as with intents, the scores deserve more confidence than where
 # names only hint at their rows, as with sentiment. Between these cosines, the logits' scale rises.
-COSINES, SCALES = (0.3, 0.5), (0.15, 0.28)
+VAGUE, CLOSE, SCALES = 0.3, 0.5, (0.15, 0.28)
 
 
 def are_meaningful(descriptions: Sequence[str]) -> bool:
@@ -30,20 +30,28 @@ def are_meaningful(descriptions: Sequence[str]) -> bool:
     return 2 * len(set(words) - {""}) > len(descriptions)
 
 
+def cosines(points: Floats, names: Floats) -> Floats:
+    """Rows by classes. Both are centered, each on their own mean."""
+    return unit_rows(points) @ unit_rows(names).T
+
+
+def closeness(points: Floats, names: Floats) -> float:
+    """For the median class, the cosine of its name and the rows most like it: a tenth of an even share."""
+    sample = cosines(points[sample_rows(len(points), 10_000, 0)], names)
+    return float(np.median(np.quantile(sample, 1 - 0.1 / len(names), axis=0)))
+
+
 def log_probabilities(points: Floats, names: Floats, weights: csr_array) -> Floats:
-    """Rows by classes. `points` are centered, `names` are in the same space, and `weights` is the graph."""
+    """Rows by classes. `weights` is the graph."""
+    scale = np.float32(np.interp(closeness(points, names), (VAGUE, CLOSE), SCALES))
+    logits = named = NAME_WEIGHT * _smoothed(weights, _standardized(cosines(points, names)), 6, 0.1)
     points = unit_rows(points)
-    # What all names have in common is that they are names.
-    cosines = points @ unit_rows(names - names.mean(axis=0)).T
-    named = NAME_WEIGHT * _smoothed(weights, _standardized(cosines), 6, 0.1)
-    logits = named
     for _ in range(ROUNDS):
         members = softmax(logits) ** SURENESS
         means = members.T @ points / (members.sum(axis=0)[:, None] + 1e-3)
         nearness = _standardized(points @ means.T - np.vecdot(means, means) / 2)
         logits = named + MEAN_WEIGHT * _smoothed(weights, nearness, 4, 0.2)
-    best = np.quantile(cosines[sample_rows(len(points), 10_000, 0)], 1 - 0.1 / len(names), axis=0)
-    return log_softmax(np.float32(np.interp(np.median(best), COSINES, SCALES)) * logits)
+    return log_softmax(scale * logits)
 
 
 def _standardized(scores: Floats) -> Floats:

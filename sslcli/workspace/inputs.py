@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslcli.arrays import Ints
+from sslcli.arrays import Floats, Ints
 from sslcli.features.matrices import Features
 from sslcli.given import Given
 from sslcli.graphs.builders import knn
@@ -47,6 +47,10 @@ class Inputs:
     def laplacian_for(self, given: Given) -> Laplacian:
         """The graph as its builder makes it from these labels. For most builders that is `laplacian`."""
         return self.laplacian
+
+    def class_points(self, names: tuple[str, ...]) -> Floats | None:
+        """These class names among the features, where a sentence model made those."""
+        return None
 
     @property
     def links(self) -> csr_array | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslcli.arrays import UNLABELED, Ints
+from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.dataset.columns import match_columns
 from sslcli.dataset.keys import random_order
 from sslcli.dataset.labels import refuse_tags
@@ -24,6 +24,7 @@ from sslcli.numerics.laplace.laplacian import Laplacian
 from sslcli.progress import step
 from sslcli.registry import Method, find_method
 from sslcli.registry.graphs import USING_LABELS
+from sslcli.workspace.described_classes import class_points
 from sslcli.workspace.inputs import Inputs
 from sslcli.workspace.joined import Joined
 from sslcli.workspace.workspace import Workspace
@@ -91,6 +92,10 @@ class TableInputs(Inputs):
         return random_order(
             workspace.table, [use.name for use in uses if use.kind not in ("unused", "vector")]
         )
+
+    def class_points(self, names: tuple[str, ...]) -> Floats | None:
+        # Codes that a table carries must serve without their model.
+        return None if self._workspace.embedded else class_points(self._workspace, names)
 
     @property
     def links(self) -> csr_array | None:

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,13 @@ def test_misleading_names_fade_as_labels_arrive():
     assert np.mean(found[30:] == swapped[30:]) > 0.9
 
 
+def test_the_labels_own_names_are_an_expert_only_if_they_read_like_rows():
+    for names, counts in ((list(WORDS), True), (["zebra", "yak", "gnu"], False)):
+        labeled(names * 3 + [""] * 51, "--features", "note", "--summary", "s.json")
+        weights = json.loads(Path("s.json").read_text())["labels"][0]["details"]["weights"]
+        assert ("names" in weights) == counts
+
+
 def test_meaningless_names_change_nothing():
     labels = ["c0", "c1", "c2"] * 3 + [""] * 51
     assert list(labeled(labels, "--classes", "c0,c1,c2")) == list(labeled(labels))
@@ -50,7 +58,7 @@ def test_the_rows_correct_names_that_lie_off_center_also_in_uneven_classes():
     rng = np.random.default_rng(0)
     truth, centers = rng.choice(4, 600, p=[0.55, 0.25, 0.15, 0.05]), rng.normal(size=(4, 30))
     points, names = centers[truth] + rng.normal(size=(600, 30)), centers + 2 * rng.normal(size=(4, 30))
-    points, names = (np.float32(each - points.mean(axis=0)) for each in (points, names))
+    points, names = (np.float32(each - each.mean(axis=0)) for each in (points, names))
     found = log_probabilities(points, names, Inputs(Features.from_array(points)).laplacian.weights)
     assert np.exp(found).sum(axis=1) == pytest.approx(1, abs=1e-4)
     assert np.mean((points @ names.T).argmax(axis=1) == truth) < 0.9

@@ -10,7 +10,7 @@ from sslcli.budget.pool import Pool
 from sslcli.budget.selection import Search, Selection, select_rows
 from sslcli.confidence.accuracy import Estimate
 from sslcli.confidence.task import Task
-from sslcli.tags.claims import run_tags
+from sslcli.tags.claims import doubt_of, run_tags
 from sslcli.tags.methods import blend
 from sslcli.tags.task import GivenTags
 
@@ -39,14 +39,9 @@ def select_tag_rows(
         marks[:, is_present], confidence = claims.tagger.decided(probabilities)
         accuracy = claims.accuracy if isinstance(claims.accuracy, Estimate) else None
         suggestions = TagSuggestions(marks, confidence, accuracy)
-        search = replace(search, doubt=doubt_of(probabilities))
+        doubt = doubt_of(probabilities)
+        search = replace(search, doubt=doubt / doubt.max())
     selection = select_rows(
         Task(given.without_tags(), task.inputs, task.seed), size, strategy, barred, search
     )
     return selection, suggestions
-
-
-def doubt_of(probabilities: Floats) -> Floats:
-    """The variance that is left in each row's tags, as a part of the most that any row has."""
-    variance = (probabilities * (1 - probabilities)).sum(axis=1)
-    return variance / variance.max()

@@ -3,9 +3,14 @@
 import ast
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from sslcli.arrays import Mask
 
 NO_TAG = "none"  # the answer for a row that has no tag
 USUAL_SEPARATOR = ";"  # where people type the tags of a column of lists
@@ -66,6 +71,28 @@ class TagSpelling:
 
     def join(self, tags: Iterable[str]) -> str:
         """In alphabetical order. As a list, if joined they would not read back as themselves."""
-        ordered = sorted(set(tags), key=lambda tag: (tag.casefold(), tag))
-        text = (self.separator + " " * self.is_spaced).join(ordered) or NO_TAG
+        ordered = sorted(set(tags), key=_alphabetically)
+        text = self._joiner.join(ordered) or NO_TAG
         return text if self.split(text, True) == ordered else list_text(ordered, '"')
+
+    def join_each(self, sets: Mask, names: Sequence[str]) -> list[str]:
+        """`sets` is sets by `names`. A large table can have about as many as it has rows."""
+        order = sorted(range(len(names)), key=lambda at: _alphabetically(names[at]))
+        tags = np.array(names, object)[order][np.nonzero(sets[:, order])[1]].tolist()
+        lists = (tags[start:stop] for start, stop in pairwise([0, *sets.sum(axis=1).cumsum().tolist()]))
+        if any(name.startswith("[") or re.search(self._marks, name) for name in names):
+            return list(map(self.join, lists))
+        return [self._joiner.join(each) or NO_TAG for each in lists]
+
+    @property
+    def _marks(self) -> str:
+        """A tag with one of these characters may not read back from joined text."""
+        return f"[{re.escape(self.separator.strip())}]" if self.separator.strip() else r"\s"
+
+    @property
+    def _joiner(self) -> str:
+        return self.separator + " " * self.is_spaced
+
+
+def _alphabetically(tag: str) -> tuple[str, str]:
+    return tag.casefold(), tag

@@ -6,12 +6,12 @@ from typing import cast
 
 import numpy as np
 
-from sslcli.arrays import Mask
+from sslcli.arrays import Floats, Mask
 from sslcli.confidence.accuracy import LEAST_SAMPLE, NOT_RANDOM, Estimate, NoEstimate
 from sslcli.confidence.claims import LEAST_COMPARED_ROWS, UNCHECKED_CEILING
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.random_sample import RandomSample, random_sample
-from sslcli.confidence.shift import Shift
+from sslcli.confidence.shift import Shift, quantiles_in
 from sslcli.confidence.twins import with_twins_grouped
 from sslcli.numerics.intervals import wilson_interval
 from sslcli.tags.grading import TagGrades, grade_tags
@@ -19,6 +19,9 @@ from sslcli.tags.tagger import Tagger, fit_tagger
 from sslcli.tags.task import TagTask
 
 THRESHOLD_ROWS = 10_000
+NEARLY_ALL = 0.98
+EASIER = 2.3  # in standard deviations
+TOLERANCE = 0.015  # of the mean rank, however many labels prove it, since held-out rows had other fits
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,10 @@ def run_tags(learn: Callable[[TagTask], Inference], task: TagTask) -> TagClaims:
         return TagClaims(task, inference, tagger, fair)
     if isinstance(fair, NoEstimate):
         # Labels that are unlike the other rows vouch for no probability near 0 or 1.
+        floors = (1 - UNCHECKED_CEILING) * task.given.shares
         for each in (inference.probabilities, inference.held_out):
-            each *= UNCHECKED_CEILING
-            each += (1 - UNCHECKED_CEILING) * task.given.shares
+            each *= UNCHECKED_CEILING - floors
+            each += floors
         return TagClaims(
             task, inference, replace(tagger_for(task, inference), ceiling=UNCHECKED_CEILING), fair
         )
@@ -75,6 +79,22 @@ def _fair_test(task: TagTask, inference: Inference, sample: RandomSample) -> Mas
         return is_drawn
     if sample.length or len(task.folds.rows) < LEAST_SAMPLE:
         return NoEstimate("too few of the labels are on random rows")
-    if len(task.open_sample) >= LEAST_COMPARED_ROWS and Shift(task, inference).from_random > NOT_RANDOM:
-        return NoEstimate("the labeled rows are no random sample")
+    if task.given.counts.max() >= NEARLY_ALL * len(task.given.rows):
+        return NoEstimate("one tag is on nearly every label, as if the rows were picked for it")
+    if len(task.open_sample) >= LEAST_COMPARED_ROWS:
+        if _ease(inference.held_out, inference.probabilities[task.open_sample]) > EASIER:
+            return NoEstimate("the labeled rows are easier than the others")
+        if Shift(task, inference).from_random > NOT_RANDOM:
+            return NoEstimate("the labeled rows are no random sample")
     return np.ones(len(task.folds.rows), bool)
+
+
+def _ease(held_out: Floats, typical: Floats) -> float:
+    """How much surer the method is of the held-out rows than of the others: a rank test's normal score."""
+    ranks = quantiles_in(doubt_of(held_out).round(2), doubt_of(typical).round(2))
+    return float((0.5 - ranks.mean()) / np.sqrt((1 / len(held_out) + 1 / len(typical)) / 12 + TOLERANCE**2))
+
+
+def doubt_of(probabilities: Floats) -> Floats:
+    """The variance that is left in each row's tags."""
+    return np.asarray((probabilities * (1 - probabilities)).sum(axis=1))

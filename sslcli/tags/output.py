@@ -8,6 +8,7 @@ import pyarrow as pa
 from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.dataset.added import PseudoLabels, decide, read_output, read_probability, with_pseudo_labels
 from sslcli.dataset.arrow import as_arrow
+from sslcli.dataset.cells import is_text
 from sslcli.dataset.labels import Labels, class_key, codes_among
 from sslcli.dataset.notation import Notation
 from sslcli.dataset.stems import stem_columns
@@ -62,8 +63,7 @@ def set_names(marks: Mask, names: tuple[str, ...], notation: Notation) -> tuple[
     """The different sets among the rows, and which one each row has."""
     assert notation.tags
     sets, codes = distinct_sets(marks)
-    known = np.array(names, object)
-    return [notation.tags.join(known[each]) for each in sets], codes
+    return notation.tags.join_each(sets, names), codes
 
 
 def with_tags(table: Table, labels: Labels, stem: str, tagged: Tagged) -> Table:
@@ -76,7 +76,8 @@ def with_tags(table: Table, labels: Labels, stem: str, tagged: Tagged) -> Table:
     texts, numbers = set_names(tagged.marks[inferred], tagged.names, notation)
     codes, texts = labels.codes.copy(), [*labels.names, *texts]
     codes[inferred] = len(labels.names) + numbers
-    values = notation.cells(texts)
+    is_joined = is_text(notation.kind) and not notation.has_lists
+    values = as_arrow(texts, notation.kind) if is_joined else notation.cells(texts)
     written = replace(labels, values=as_arrow(texts, pa.string()) if values is None else values)
     table = with_pseudo_labels(table, written, stem, replace(pseudo, codes=codes))
     chances = tagged.probabilities.astype(np.float64, order="F").round(4)

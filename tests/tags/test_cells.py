@@ -1,6 +1,7 @@
 """Reading and writing the cells of a column of tags."""
 
 import json
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -81,6 +82,8 @@ def test_any_tags_read_back_as_themselves():
             ""
         }
         assert set(spelling.split(spelling.join(tags), bare=True)) == tags
+        names, sets = list(tags), rng.random((3, len(tags))) < 0.6
+        assert spelling.join_each(sets, names) == [spelling.join(compress(names, each)) for each in sets]
 
 
 def test_single_letters_keep_their_case():

@@ -43,6 +43,9 @@ CLASSES = {
     "row-reference": "sslcli.models.row_drift:RowReference",
     "guessing": "sslcli.models.guessing:Guessing",
     "no-features": "sslcli.models.guessing:NoFeatures",
+    "tagger": "sslcli.tags.tagger:Tagger",
+    "tagging": "sslcli.models.tagging:Tagging",
+    "tag-student": "sslcli.models.tagging:TagStudent",
     "row-counts": "sslcli.models.row_drift:RowCounts",
 }
 

@@ -60,7 +60,7 @@ def outside_task(workspace: Workspace, classes: Classes, class_shares: str | Non
         raise SslError(f"There are {len(labels.names):,} classes, and the limit is {MAX_CLASSES:,}.")
     stands_alone = isinstance(inputs, VoteInputs)
     is_described = classes.descriptions and inputs.has_features and not stands_alone
-    soft = soft_evidence(workspace, classes.descriptions) if is_described else ()
+    soft = soft_evidence(workspace, classes.descriptions, inputs) if is_described else ()
     if not (votes or soft):
         return None
     return replace(_task(workspace, labels, inputs, class_shares), outside=Outside(votes, soft, stands_alone))

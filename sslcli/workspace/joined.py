@@ -51,7 +51,11 @@ def options_with(table: Table, typed: ColumnOptions, others: Sequence[Table]) ->
     label = typed.label
     if not (label or table.recipe.columns.label or columns_named(table, "label")):
         label = next((other.recipe.columns.label for other in others if other.recipe.columns.label), ())
-    return replace(typed, label=label, ignore=tuple(dict.fromkeys(ignore)))
+    tags = next(
+        filter(None, (each.tags for each in (typed, *(file.recipe.columns for file in (table, *others))))),
+        None,
+    )
+    return replace(typed, label=label, tags=tags, ignore=tuple(dict.fromkeys(ignore)))
 
 
 class Joined(Workspace):
@@ -122,7 +126,11 @@ def _labels_in(other: Table, own: Workspace) -> dict[str, Labels]:
         )
     markers = own.options.unlabeled or other.recipe.columns.unlabeled
     options = ColumnOptions(
-        tuple(names.values()), unlabeled=markers, case_sensitive=own.options.case_sensitive
+        tuple(names.values()),
+        unlabeled=markers,
+        case_sensitive=own.options.case_sensitive,
+        tags=own.options.tags,
+        categorical=own.options.categorical,
     )
     labels = Workspace(other, options).labels
     if not any(each.names for each in labels):

@@ -97,9 +97,9 @@ class Examination:
 
     def find(self, forced: Kind | None) -> Finding:
         self._table.require_values(self._name)
-        stored, pictures = self._column.type, Pictures(self._column, picture_folder(self._table))
-        if forced == "picture" or (not forced and looks_like_pictures(pictures)):
-            return self._pictures(pictures, is_forced=bool(forced))
+        stored = self._column.type
+        if forced == "picture" or (not forced and looks_like_pictures(self._column)):
+            return self._pictures(is_forced=bool(forced))
         if "binary" in str(stored) or pa.types.is_struct(stored) or pa.types.is_map(stored):
             return Finding(self._use("unused", "holds records" if stored.num_fields else "holds bytes"))
         if forced in ("text", "category"):
@@ -108,7 +108,8 @@ class Examination:
             return replace(self._by_cells(None), objection=INDEX)
         return self._by_cells(forced)
 
-    def _pictures(self, pictures: Pictures, is_forced: bool) -> Finding:
+    def _pictures(self, is_forced: bool) -> Finding:
+        pictures = Pictures(self._column, picture_folder(self._table))
         probe = pictures.probe()
         if any(each.exists for each in probe):
             return Finding(self._use("picture"), pictures)

@@ -20,11 +20,10 @@ from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 
 # HEIC cannot be decoded. It is listed so that such photos are named, and not passed over.
-_ENDING = r"\.(?:jpe?g|jfif|png|gif|bmp|tiff?|webp|avif|p[bgp]m|hei[cf])"
-_FILE_NAME = re.compile(f"{_ENDING}$", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\.(?:jpe?g|jfif|png|gif|bmp|tiff?|webp|avif|p[bgp]m|hei[cf])$", re.IGNORECASE)
 _ADDRESS = re.compile(r"[A-Za-z][\w+.-]+://")
 _SPELLED_RECORD = re.compile(r'\{\s*"(?:bytes|path)"\s*:')  # as CSV and JSON Lines hold one
-_PROBED_ROWS, _PROBED_CELLS = 1000, 32
+_PROBED_CELLS = 32
 _STAGE = "pictures"
 
 
@@ -109,22 +108,18 @@ def _filled(cells: pa.ChunkedArray | pa.Array) -> pa.Array:
     return cells.filter(pc.greater(pc.binary_length(cells), as_arrow(0))) if is_text(cells.type) else cells
 
 
-def looks_like_pictures(pictures: Pictures) -> bool:
+def looks_like_pictures(cells: pa.ChunkedArray) -> bool:
     """By the cells alone: the files need not exist."""
-    kind = pictures.cells.type
+    kind = cells.type
     if pa.types.is_struct(kind):
         return sorted(field.name for field in kind) == ["bytes", "path"]
-    if not is_text(kind.value_type if pa.types.is_dictionary(kind) else kind):
+    if not (len(cells) and is_text(kind.value_type if pa.types.is_dictionary(kind) else kind)):
         return False
-    # One pass in Arrow over the first cells rules out nearly every column.
-    first = decoded(pictures.cells[:_PROBED_ROWS]).cast(pa.large_string())
-    pattern = rf"(?i){_ENDING}\s*$|^{_SPELLED_RECORD.pattern}"
-    if (
-        not pc.any(pc.match_substring_regex(first, pattern)).as_py()
-        and pc.max(pc.binary_length(first)).as_py()
-    ):
+    # Three cells rule out nearly every column, at next to no cost.
+    few = [cells[row].as_py() for row in (0, len(cells) // 2, -1)]
+    if all(few) and not any(has_picture_name(each.rstrip()) or _SPELLED_RECORD.match(each) for each in few):
         return False
-    probe = pictures.probe()
+    probe = Pictures(cells, Path()).probe()
     return 2 * sum(each.content is not None or has_picture_name(each.name) for each in probe) > len(probe)
 
 
@@ -134,11 +129,10 @@ def picture_columns(table: Table) -> list[str]:
     named = _matching(table, options.pictures)
     otherwise = _matching(table, options.text + options.categorical + options.numeric)
     for name, cells in zip(table.data.column_names, table.data.columns, strict=True):
-        pictures = Pictures(cells, folder)
         if name in named or (
             name not in otherwise
-            and looks_like_pictures(pictures)
-            and any(each.exists for each in pictures.probe())
+            and looks_like_pictures(cells)
+            and any(each.exists for each in Pictures(cells, folder).probe())
         ):
             found.append(name)
     return found

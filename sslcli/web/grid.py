@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.budget.questions import Choice
-from sslcli.budget.session import Session
+from sslcli.budget.session import Action, Session
 from sslcli.dataset.cells import as_mask, decoded, is_text
 
 PAGE_ROWS = 24
@@ -28,10 +28,22 @@ class Grid:
     def __init__(self, session: Session) -> None:
         self._session, self._size = session, session.pool.table.data.num_rows
         self._unticked: defaultdict[Choice, set[int]] = defaultdict(set)
+        self._due: list[int] = []  # the rows that were last unticked among suggested ones
+        self._confirmed: Action | None = None
+
+    @property
+    def waiting(self) -> int:
+        """How many unticked rows must be answered or skipped before more rows are suggested.
+
+        Labels only where the model is right would flatter it: an estimate of 98% where 80% is true.
+        """
+        return int(self._session.queue.is_open(np.array(self._due, np.intp)).sum())
 
     def page(self, choice: Choice | None, words: Sequence[str]) -> Page:
         """Open rows that hold all of `words`; with none, those that are suggested as `choice`."""
         session = self._session
+        if self.waiting and not words:
+            return Page([], 0)
         suggested = self._suggested_as(choice)
         wanted = session.queue.is_open(slice(self._size)) & (self._holding(words) if words else suggested)
         if choice is not None:
@@ -54,13 +66,17 @@ class Grid:
         return [(suggestions.choices[at], int(counts[at])) for at in order if counts[at]]
 
     def confirm(self, choice: Choice, rows: Sequence[int], unticked: Sequence[int], *, asks: bool) -> None:
-        """With `asks`, the unticked rows come next: labels only where the model is right would flatter it."""
+        """With `asks`, the unticked rows are the next questions."""
         self._session.answer_rows(rows, choice, unticked if asks else ())
         self._unticked[choice].update(unticked)
+        self._due = list(unticked) if asks else self._due
+        self._confirmed = self._session.last_action if rows else None
 
-    def forget(self, choice: Choice) -> None:
-        """Offer the unticked rows again."""
-        self._unticked.pop(choice, None)
+    def take_back(self, action: Action) -> None:
+        """If that was the last grid, its unticked rows are offered again."""
+        if action is self._confirmed and action.choice is not None:
+            self._unticked.pop(action.choice)
+            self._due = []
 
     def _suggested_as(self, choice: Choice | None) -> Mask:
         suggestions = self._session.queue.suggestions

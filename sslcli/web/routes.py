@@ -101,8 +101,7 @@ class Routes:
         if last is None or last.number != body.get("number"):
             raise SslError("Another tab has gone on since, so nothing was undone.")
         self._session.undo()
-        if last.choice is not None and len(last.rows) > 1:
-            self._grid.forget(last.choice)
+        self._grid.take_back(last)
 
     def _grid_page(self, body: Json) -> Json:
         _require(isinstance(query := body.get("query", ""), str))
@@ -112,7 +111,8 @@ class Routes:
             choice = sizes[0][0]
         page = self._grid.page(choice, words)
         tiles = [tile_of(self._session, row, words) for row in page.rows]
-        return {"choice": choice, "tiles": tiles, "total": page.total, "canSuggest": bool(sizes)}
+        about = {"total": page.total, "canSuggest": bool(sizes), "waiting": self._grid.waiting}
+        return {"choice": choice, "tiles": tiles, **about}
 
     def _confirm(self, body: Json) -> None:
         choice = self._choice(body)

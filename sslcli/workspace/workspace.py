@@ -147,8 +147,10 @@ class Workspace:
     @cached_property
     def unread(self) -> dict[str, Mask]:
         """For each column of pictures, the table's rows whose picture could not be read."""
-        names = set(picture_columns(self.table))
-        if not (names and any(use.kind == "picture" and use.name in self.coders for use in self.own_uses)):
+        # A stored graph may have spared the work on the columns.
+        if "own_uses" not in vars(self) and not picture_columns(self.table):
+            return {}
+        if not any(use.kind == "picture" and use.name in self.coders for use in self.own_uses):
             return {}
         return unread_by(self.encoder, self.table) if self.embedded else self.features.unread
 

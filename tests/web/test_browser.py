@@ -104,6 +104,8 @@ def test_a_session_by_keyboard_and_mouse(serve, visit):
     press(page, "Enter", says="Saved 23 rows as billing")
     assert row_on(page) == rows.pop(2)
     expected |= dict.fromkeys(rows, "billing")
+    page.keyboard.press("G")
+    expect(page.locator("#grid-about")).to_contain_text("First answer the 1 row")
 
     page.keyboard.press("q")
     expect(page.locator("#end-text")).to_contain_text("gained 27 labels")

@@ -11,6 +11,7 @@ import pytest
 
 from sslcli.errors import SslError, UsageError
 from tests.budget.commands import NAMES, ssl, write_labeled, write_pool
+from tests.pictures.tiny import write_model, write_pictures
 from tests.support import read_text_table
 
 JOURNAL = Path("t.csv.label.jsonl")
@@ -145,3 +146,16 @@ def test_what_cannot_be_served_is_refused_at_once(monkeypatch):
     monkeypatch.setattr("sslcli.cli.browser.find_spec", lambda name: None)
     with pytest.raises(SslError, match=r"sslcli\[web\]"):
         ssl("annotate t.csv --budget 5 --web")
+
+
+def test_a_folder_of_pictures_gets_a_table_for_its_answers(serve):
+    write_model("model")
+    write_pictures("photos", 6)
+    server = serve("photos --budget 2 --classes red,green --embed model")
+    question = server.call("state")["state"]["question"]
+    assert server.request(question["cells"][0]["picture"]).headers["Content-Type"] == "image/jpeg"
+    server.call("answer", row=question["row"], choice=[1])
+    server.call("finish")
+    assert (server.finish()[0], labels("photos.csv")) == (0, {question["row"]: "green"})
+    with pytest.raises(SslError, match=r"photos\.csv, which exists"):
+        ssl("annotate photos --budget 2 --web")

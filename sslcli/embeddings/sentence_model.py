@@ -4,9 +4,7 @@ Each distinct text is embedded once, in a batch of texts with as many tokens, so
 tokenizer and the network are loaded only when a text is not in the cache.
 """
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,8 +17,8 @@ from sslcli.arrays import Floats, Ints, unit_rows
 from sslcli.dataset.arrow import as_numpy
 from sslcli.embeddings.cache import cached_codes
 from sslcli.embeddings.model_files import ModelKind, identity
+from sslcli.embeddings.runtime import loading, session_for
 from sslcli.embeddings.sentence_config import WEIGHTS, format1_config, read_config
-from sslcli.errors import SslError
 from sslcli.progress import Advance
 from sslcli.resources import parallel_map
 
@@ -54,7 +52,7 @@ SENTENCE_MODELS = ModelKind(
 class SentenceModel:
     def __init__(self, folder: Path, follows_config: bool = True) -> None:
         self._folder, self._network = folder, _network_in(folder) or folder
-        with self._loading():
+        with loading(self._folder, SENTENCE_MODELS.noun):
             self._config = read_config(folder) if follows_config else format1_config(folder)
         files = [self._network, *folder.glob("*.json"), *folder.glob("[0-9]*_*/*.*")]
         self._identity = f"sentence {follows_config} {identity(*sorted(files))}"
@@ -83,7 +81,7 @@ class SentenceModel:
     def tokenizer(self) -> Any:
         from tokenizers import Tokenizer, Truncation
 
-        with self._loading():
+        with loading(self._folder, SENTENCE_MODELS.noun):
             tokenizer = Tokenizer.from_file(self._folder / TOKENIZER)
             tokenizer.padding, tokenizer.truncation = None, Truncation(self._config.most_tokens)
             return tokenizer.compile()
@@ -98,7 +96,7 @@ class SentenceModel:
                 advance(len(codes))
                 return codes
 
-            with self._loading():
+            with loading(self._folder, SENTENCE_MODELS.noun):
                 codes = np.vstack(parallel_map(code, batches))
             return codes[np.argsort(np.concatenate([rows for rows, _ in batches]))]
 
@@ -107,7 +105,7 @@ class SentenceModel:
     @cached_property
     def _run(self) -> Callable[[Ints], Floats]:
         """From a batch of tokens to their codes."""
-        with self._loading():
+        with loading(self._folder, SENTENCE_MODELS.noun):
             session, inputs_for = _session(self._network)
         outputs, config = [output.name for output in session.get_outputs()], self._config
         output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
@@ -122,33 +120,15 @@ class SentenceModel:
 
         return run
 
-    @contextmanager
-    def _loading(self) -> Iterator[None]:
-        try:
-            yield
-        except MemoryError:
-            raise
-        except Exception as error:  # the errors of these libraries share no narrower base
-            reason = " ".join(str(error).split())[:150]
-            raise SslError(f"{self._folder} holds no sentence model that ssl can run: {reason}") from error
-
 
 def _session(network: Path) -> tuple[Any, Callable[[Ints], dict[str, Any]]]:
     """The runtime's session, and its inputs for a batch of tokens."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    options, providers = onnxruntime.SessionOptions(), ["CPUExecutionProvider"]
-    # Whole batches run side by side, which wastes less than splitting each product.
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
     if network.name == WEIGHTS:
         from sslcli.embeddings.transformer import Transformer
 
         built = Transformer(network.parent)
-        values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, built.constants.values()))
-        options.add_external_initializers(list(built.constants), values)
-        return onnxruntime.InferenceSession(built.network, options, providers), built.inputs
-    session = onnxruntime.InferenceSession(network, options, providers)
+        return session_for(built.network, built.constants), built.inputs
+    session = session_for(network)
 
     def inputs_for(tokens: Ints) -> dict[str, Any]:
         known = {

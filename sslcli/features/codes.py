@@ -1,4 +1,4 @@
-"""The block of a column that a pretrained model reads: the leading principal components of its codes."""
+"""The block of a column that a pretrained model reads: its codes' leading components, at length 1."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from sslcli.arrays import Floats, Mask
+from sslcli.arrays import Floats, Mask, unit_rows
 from sslcli.dataset.table import Table
 from sslcli.features.bins import bin_counts, bin_edges
 from sslcli.features.values import Values
@@ -43,7 +43,7 @@ class CodeBlock:
         return int(self.reduction.components.shape[1])
 
     def dense(self, codes: Floats) -> Floats:
-        dense = self.reduction.apply(codes)
+        dense = unit_rows(self.reduction.apply(codes))
         dense[is_blank(codes)] = 0
         return dense
 
@@ -59,5 +59,5 @@ def fit_codes(column: str, coder: CellCoder, codes: Floats, seed: int) -> CodeBl
     filled = np.flatnonzero(~is_blank(codes))
     sample = codes[filled[sample_rows(len(filled), _SAMPLE_ROWS, seed)]] if len(filled) else codes[:1]
     reduction = fit_reduction(sample, CODE_DIMS, seed)
-    edges = bin_edges(np.sort(reduction.apply(sample[:: len(sample) // 1000 + 1]).T))
+    edges = bin_edges(np.sort(unit_rows(reduction.apply(sample[:: len(sample) // 1000 + 1])).T))
     return CodeBlock(column, coder, reduction, edges)

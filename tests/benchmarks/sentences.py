@@ -1,25 +1,27 @@
-"""Sentence embeddings, and self-taught clustering, on Parquet tables with `text` and a full `label` column.
+"""Sentence codes, and self-taught clustering, on Parquet tables with `text` and a full `label` column.
 
-    python -m tests.benchmarks.sentences FOLDER [--accuracy [--codes FILE]] [--speed PYTHON] [--self-taught]
+    python -m tests.benchmarks.sentences FOLDER [--views] [--setfit PYTHON] [--select] [--speed PYTHON]
+        [--self-taught]
 
-FOLDER holds banking77.parquet and ag_news.parquet, shuffled. --codes keeps the embedding for the next run.
---speed takes the interpreter of an environment that has sentence-transformers and pyarrow.
+FOLDER holds, at any depth, the tables of TEXTS, shuffled, and hwu64.parquet. PYTHON is the interpreter of an
+environment that has setfit, sentence-transformers and pyarrow.
 """
 
 import argparse
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 
 import sslcli
 from tests.benchmarks.processes import SSL, accuracy_of, compile_package, run_timed, save_partly_labeled
 
-ACCURACY_ROWS = 6000
+TEXTS = ("mpqa", "sst2", "subj", "sms_spam", "ag_news", "banking77")
+VIEW_ROWS = 3000  # or 80 for each class
+SETFIT_ROWS = 1000
+SELECT_ROWS = 20_000
 SPEED_ROWS = 2000
 PEER = """
 import sys, time, numpy, pyarrow.parquet
@@ -30,6 +32,26 @@ start = time.perf_counter()
 codes = model.encode(texts)
 numpy.savez(sys.argv[2], codes=codes, seconds=time.perf_counter() - start)
 """
+SETFIT = """
+import sys, pandas
+from datasets import Dataset
+from setfit import SetFitModel, Trainer, TrainingArguments
+table = pandas.read_parquet(sys.argv[1])
+given = table.dropna().astype({"label": int}).reset_index(drop=True)
+model = SetFitModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+settings = TrainingArguments(sys.argv[2] + ".work", save_strategy="no", report_to="none")
+Trainer(model, settings, Dataset.from_pandas(given)).train()
+table.assign(label_pseudo=model.predict(list(table["text"]), as_numpy=True)).to_parquet(sys.argv[2])
+"""
+
+
+def table_in(folder, name):
+    """The largest of that name."""
+    return pd.read_parquet(max(folder.rglob(f"{name}.parquet"), key=lambda path: len(pd.read_parquet(path))))
+
+
+def without_cache(command, scratch):
+    return ["env", f"SSLCLI_CACHE={tempfile.mkdtemp(dir=scratch)}", *command]
 
 
 def embedding(table, output):
@@ -41,29 +63,61 @@ def codes_in(path):
 
 
 def draw(truth, per_class, seed):
-    """One label of each class, and the others at random."""
-    order = np.random.default_rng(seed).permutation(len(truth))
-    first = order[np.unique(truth[order], return_index=True)[1]]
-    rows = np.concatenate([first, order[~np.isin(order, first)]])[: per_class * len(first)]
-    return np.where(np.isin(np.arange(len(truth)), rows), truth, -1)
+    """At most half of a class is given."""
+    shuffled = pd.Series(truth).sample(frac=1, random_state=seed)
+    place = shuffled.groupby(shuffled).cumcount().sort_index()
+    return np.where(place < np.minimum(per_class, np.bincount(truth)[truth] // 2), truth, -1)
 
 
-def accuracy(table, scratch, embedded):
-    truth, given, labeled = pd.factorize(table["label"])[0], scratch / "in.parquet", scratch / "out.parquet"
-    for per_class in (3, 10):
-        scores = []
-        for seed in range(3):
-            codes = draw(truth, per_class, seed)
-            save_partly_labeled(table[["text"]], codes, given)
-            subprocess.run(embedding(given, embedded), check=True)
-            subprocess.run([SSL, "label", embedded, "-q", "-o", labeled], check=True)
-            points, is_open = codes_in(embedded), codes < 0
-            peer = LogisticRegression(C=100, max_iter=500).fit(points[~is_open], truth[~is_open])
-            scores.append([accuracy_of(labeled, truth, codes), peer.score(points[is_open], truth[is_open])])
-        ours, logistic = 100 * np.mean(scores, axis=0)
-        print(
-            f"{per_class} labels per class: label {ours:.1f}, logistic regression {logistic:.1f}", flush=True
-        )
+def views(folder, seeds):
+    """The classes are numbers here, so their names cannot help."""
+    for name in TEXTS:
+        table = table_in(folder, name)
+        table = table[: max(VIEW_ROWS, 80 * table["label"].nunique())]
+        truth = pd.factorize(table["label"])[0]
+        for per_class in (10, 50):
+            scores = []
+            for seed in seeds:
+                codes = draw(truth, per_class, seed)
+                frame = table[["text"]].assign(label=pd.Series(codes, dtype="Int64").mask(codes < 0))
+                results = (
+                    sslcli.label(frame, text="text", embed="auto"),
+                    sslcli.label(frame, text="text", embed="none"),
+                    sslcli.label(sslcli.embed(frame, text="text", method="sentence")),
+                )
+                scores.append([np.mean((each["label_pseudo"] == truth)[codes < 0]) for each in results])
+            both, words, alone = 100 * np.mean(scores, axis=0)
+            print(f"{name} {per_class}: default {both:.1f}, words {words:.1f}, codes {alone:.1f}", flush=True)
+
+
+def setfit(folder, scratch, python, seeds):
+    """Whole processes on 8 labels a class, each with its defaults, and with no code cached."""
+    given, labeled = scratch / "in.parquet", scratch / "out.parquet"
+    for name in ("sst2", "ag_news", "banking77"):
+        table = table_in(folder, name)
+        table = table[table["label"].isin(sorted(set(table["label"]))[10:20] or table["label"])][:SETFIT_ROWS]
+        truth, figures = pd.factorize(table["label"])[0], []
+        for seed in seeds:
+            save_partly_labeled(table[["text"]].reset_index(drop=True), codes := draw(truth, 8, seed), given)
+            ours = without_cache([SSL, "label", given, "--embed", "auto", "-q", "-o", labeled], scratch)
+            for command in (ours, [python, "-c", SETFIT, given, labeled]):
+                figures += [run_timed(command).cpu_seconds, 100 * accuracy_of(labeled, truth, codes)]
+        means = np.reshape(figures, (-1, 4)).mean(axis=0)
+        print(name, "ssl {1:.1f} in {0:.1f} CPU s, SetFit {3:.1f} in {2:.1f}".format(*means), flush=True)
+
+
+def select(folder, scratch):
+    table = pd.concat([table_in(folder, name) for name in ("hwu64", "banking77")], ignore_index=True)
+    table, given = table[:SELECT_ROWS], scratch / "in.parquet"
+    truth = pd.factorize(table["label"])[0]
+    for labels in (0, 200):
+        is_given = np.random.default_rng(0).permutation(len(truth)) < labels
+        save_partly_labeled(table[["text"]], np.where(is_given, truth, -1), given)
+        command = [SSL, "select", given, "--budget", 50, "-q", "--embed"]
+        runs = [[run_timed([*command, embed]) for embed in ("auto", "none")] for _ in range(3)]
+        for clock in ("seconds", "cpu_seconds"):
+            codes, words = np.min([[getattr(each, clock) for each in pair] for pair in runs[1:]], axis=0)
+            print(f"{labels} labels, {clock}: {codes:.1f}, words alone {words:.1f}, {codes / words:.2f}x")
 
 
 def speed(table, scratch, python):
@@ -71,8 +125,8 @@ def speed(table, scratch, python):
     few, many = scratch / "few.parquet", scratch / "many.parquet"
     table[:8].to_parquet(few)
     table.to_parquet(many)
-    start = run_timed(embedding(few, scratch / "start.parquet")).seconds
-    ours = run_timed(embedding(many, scratch / "ours.parquet")).seconds
+    start = run_timed(without_cache(embedding(few, scratch / "start.parquet"), scratch)).seconds
+    ours = run_timed(without_cache(embedding(many, scratch / "ours.parquet"), scratch)).seconds
     peer = run_timed([python, "-c", PEER, many, scratch / "peer.npz"]).seconds
     saved = np.load(scratch / "peer.npz")
     print(f"whole process: ssl {ours:.1f} s, sentence-transformers {peer:.1f} s, {peer / ours:.2f}x")
@@ -86,7 +140,12 @@ def self_taught(table):
     for weight in (1.0, 0.0):
         scores = []
         for target in (table[start : start + 100] for start in (0, 100, 200)):
-            settings = {"source": table[1000:5000][["text"]], "clusters": 4, "source_weight": weight}
+            settings = {
+                "source": table[1000:5000][["text"]],
+                "clusters": 4,
+                "source_weight": weight,
+                "embed": "none",
+            }
             found = sslcli.cluster(target[["text"]], method="self-taught", **settings)
             scores.append(adjusted_rand_score(target["label"], found["ssl_cluster"]))
         print(f"--source-weight {weight:g}: adjusted Rand index {np.mean(scores):.2f}", flush=True)
@@ -95,21 +154,26 @@ def self_taught(table):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--accuracy", action="store_true")
-    parser.add_argument("--codes", type=Path)
+    parser.add_argument("--views", action="store_true")
+    parser.add_argument("--setfit", metavar="PYTHON")
+    parser.add_argument("--select", action="store_true")
     parser.add_argument("--speed", metavar="PYTHON")
     parser.add_argument("--self-taught", action="store_true")
+    parser.add_argument("--seeds", type=int, nargs="+", default=(10, 11, 12))
     arguments = parser.parse_args()
-    banking = pd.read_parquet(arguments.folder / "banking77.parquet")
-    with tempfile.TemporaryDirectory() as scratch:
-        if arguments.accuracy:
-            accuracy(
-                banking[:ACCURACY_ROWS], Path(scratch), arguments.codes or Path(scratch, "codes.parquet")
-            )
+    folder = arguments.folder
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        if arguments.views:
+            views(folder, arguments.seeds)
+        if arguments.setfit:
+            setfit(folder, scratch, arguments.setfit, arguments.seeds)
+        if arguments.select:
+            select(folder, scratch)
         if arguments.speed:
-            speed(banking[:SPEED_ROWS], Path(scratch), arguments.speed)
+            speed(table_in(folder, "banking77")[:SPEED_ROWS], scratch, arguments.speed)
     if arguments.self_taught:
-        self_taught(pd.read_parquet(arguments.folder / "ag_news.parquet"))
+        self_taught(table_in(folder, "ag_news"))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from os import PathLike
 
     from pandas import DataFrame
@@ -97,19 +97,28 @@ def transfer(frame: DataFrame, source: DataFrame, *, method: str | None = None, 
 
 def zero_shot(
     frame: DataFrame,
-    classes: DataFrame,
+    classes: DataFrame | Iterable[str],
     *,
     method: str | None = None,
     model: str | None = None,
     **options: Any,
 ) -> DataFrame:
-    """Fill in labels, also of classes with no example. `classes` has a row for each, its name first."""
+    """Fill in labels, also of classes with no example. `classes` has a row for each, its name first.
+
+    It may also be a list of names.
+    """
+    import pandas as pd
+
     from sslcli.api.calls import Call, frame_of, table_of
     from sslcli.commands.zero_shot import Options, run
+    from sslcli.labeling.class_file import listed_classes
 
     call = Call("zero_shot", options)
     workspace, labeling = call.workspace(frame), call.labeling()
-    described = table_of(classes, "the DataFrame `classes`")
+    if isinstance(classes, pd.DataFrame):
+        described = table_of(classes, "the DataFrame `classes`")
+    else:
+        described = listed_classes(classes.split(",") if isinstance(classes, str) else classes)
     return frame_of(run(workspace, Options(call.choice("zero-shot", method), described, model), labeling))
 
 

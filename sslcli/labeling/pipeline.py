@@ -106,7 +106,7 @@ def label_table(
         if isinstance(task, TagTask):
             from sslcli.labeling.tag_column import fill_tags
 
-            table, summary = fill_tags(table, labels, stem, task, choice, options, maker)
+            table, summary = fill_tags(table, labels, stem, task, choice, options, maker, workspace.unread)
         else:
             table, summary = fill_classes(table, labels, stem, task)
         summaries.append(summary)

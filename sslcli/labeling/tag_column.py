@@ -1,13 +1,15 @@
 """What a labeling command does with a column of tags."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sslcli.arrays import UNLABELED
+from sslcli.arrays import UNLABELED, Mask
 from sslcli.dataset.columns import listing
 from sslcli.dataset.labels import Labels, class_key
 from sslcli.dataset.table import Table
 from sslcli.labeling.summary import ClassCounts, LabelSummary, summary_of, with_rounds_and_fallback
+from sslcli.labeling.withholding import withheld
 from sslcli.options import ColumnOptions, LabelingOptions
 from sslcli.registry.choice import Choice
 from sslcli.tags.claims import TagClaims, run_tags
@@ -27,6 +29,7 @@ def fill_tags(
     choice: Choice,
     options: LabelingOptions,
     maker: "ModelMaker | None",
+    unread: Mapping[str, Mask],
 ) -> tuple[Table, LabelSummary]:
     assert labels.tags
     source = choice.method.source
@@ -34,7 +37,7 @@ def fill_tags(
     if maker:
         claims = replace(claims, inference=maker.learn_tags(labels, claims, source))
     inference = claims.inference
-    blank = ("unreached", None if inference.has_fallback else inference.unreached)
+    blank = withheld(inference, unread, 0.5)
     tagged = decide_tags(
         labels, labels.tags.names, inference.probabilities, claims.tagger, source, blank, options
     )

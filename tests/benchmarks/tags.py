@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.tags FOLDER quality|claims|select|audits|speed [--tables a,b] [--seeds 0 1 2]
 
-FOLDER has `tags/` with the real tables, and others with the tables of classes that tag_tables.py makes tags of.
+FOLDER has `tags/` with the real tables, and others with the tables that tag_tables.py makes tags of.
 Figures are percentages. `--embed` is left to SSLCLI_EMBED.
 """
 
@@ -137,7 +137,7 @@ def claims(case, seed):
 
 
 def select(case, seed):
-    """Four batches from no label, against as many random labels. Both are scored on the rows that neither has."""
+    """Four batches from no label, against as many random labels. F1 is that of the rows that neither has."""
     rows, random = np.zeros(0, int), case.random_rows(seed)
     for _ in range(4):
         batch = sslcli.select(case.labeled(rows), tags=";", budget=LABELS // 4, seed=seed)
@@ -153,7 +153,7 @@ def select(case, seed):
 
 
 def audits(case, seed, count=10):
-    """Audits of 200 at a precision of 0.9. `false` certificates, the tags `kept`, and whether counts `hold`."""
+    """Audits of 200 at a precision of 0.9: `false` ones, the tags `kept`, and whether counts `hold`."""
     out = sslcli.label(case.labeled(case.random_rows(seed, 300)), tags=";")
     out = out.filter(regex="^(label|ssl_)").assign(id=[f"r{row}" for row in out.index])
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

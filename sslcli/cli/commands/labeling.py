@@ -24,7 +24,7 @@ from sslcli.cli.options import (
 )
 from sslcli.cli.streams import Destination, Run, TableArgument
 from sslcli.errors import UsageError
-from sslcli.options import ColumnOptions, LabelingOptions
+from sslcli.options import ColumnOptions, LabelingOptions, class_file_in
 from sslcli.registry.choice import Choice
 
 if TYPE_CHECKING:
@@ -332,7 +332,11 @@ def zero_shot(
     destination: DestinationOptions,
     classes: Annotated[
         str,
-        option(None, "FILE", "A row for each class: its name, then attributes, a vector or a description."),
+        option(
+            None,
+            "NAMES|FILE",
+            "a,b,c, or a row for each class: its name, then attributes, a vector or a description.",
+        ),
     ],
     choice: Annotated[Choice, method_options("zero-shot")],
     options: Labeling,
@@ -351,12 +355,16 @@ def zero_shot(
     \b
     Examples:
       ssl zero-shot faults.csv --classes attributes.csv --unseen-only -o labeled.csv
-      ssl embed tickets.csv --method sentence | ssl zero-shot --classes topics.csv > labeled.csv
+      ssl zero-shot tickets.csv --classes topics.csv > labeled.csv
     """
     flags = _Flags(source, destination, choice, options, run)
     with run.running():
         from sslcli.commands import zero_shot
+        from sslcli.labeling.class_file import listed_classes
 
-        file = source.read_other(classes, replace(source.reading, delimiter=None, no_header=False))
+        if classes == "-" or "," not in classes or class_file_in([classes]):
+            file = source.read_other(classes, replace(source.reading, delimiter=None, no_header=False))
+        else:
+            file = listed_classes(classes.split(","))
         result = zero_shot.run(flags.open(), zero_shot.Options(choice, file, model), options)
         flags.finish(result, zero_shot.describe)

@@ -116,7 +116,7 @@ def select_rows(
         claims = run_method(learn, task)
     elif strategy != "random" and search.doubt is None:
         strategy = "cover"
-    doubt = np.ones(len(candidates))
+    doubt: Floats = np.ones(len(candidates))
     if search.doubt is not None and strategy != "cover":
         doubt = search.doubt[candidates]
     if claims is not None and strategy != "cover":

@@ -87,8 +87,7 @@ def estimate_accuracy(
 
 def known_bias(task: Task, shift: Shift, sample: RandomSample) -> str | None:
     """How the labels would flatter the method, if they would."""
-    second, first = np.sort(task.given.counts)[-2:]
-    if first >= MOST_LOPSIDED * max(second, 1):
+    if is_lopsided(task):
         return "nearly all the labels are of one class"
     if shift.ease > EASIER:
         return "the labeled rows are easier than the others"
@@ -96,6 +95,11 @@ def known_bias(task: Task, shift: Shift, sample: RandomSample) -> str | None:
     if not (shift.are_chosen or sample.length) and _differs_within_classes(task, shift):
         return "the labels cover only part of the table"
     return None
+
+
+def is_lopsided(task: Task) -> bool:
+    second, first = np.sort(task.given.counts)[-2:]
+    return bool(first >= MOST_LOPSIDED * max(second, 1))
 
 
 def _looks_random(task: Task, shift: Shift) -> bool:

@@ -16,6 +16,7 @@ from sslcli.confidence.accuracy import (
     as_random,
     estimate_accuracy,
     is_by_class,
+    is_lopsided,
     is_swayed_by_counts,
     known_bias,
 )
@@ -35,6 +36,8 @@ UNCHECKED_CEILING = 0.85
 # The part of its confidence above chance that a row may lose: beyond the labels, and in a cluster with none.
 UNCOVERED_DOUBT, CLUSTER_DOUBT = 0.4, 0.5
 BINS = 8
+UNDERSAMPLED = 3  # labels of the largest class that are kept, for each of the next
+POOLING_POWER = 0.7  # of two fits' product; 1 would take them for independent, and 0.5 for the same
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,22 @@ class Claims:
 def run_method(learn: Callable[[Task], Inference], task: Task) -> Claims:
     """The one way from given labels to probabilities that users see."""
     task = with_twins_grouped(task)
-    return assess(task, learn(task))
+    inference = learn(task)
+    if task.outside is None and task.given.counts.all() and len(task.open_sample) and is_lopsided(task):
+        _blend_in_undersampled(learn, task, inference.probabilities)
+    return assess(task, inference)
+
+
+def _blend_in_undersampled(learn: Callable[[Task], Inference], task: Task, probabilities: Floats) -> None:
+    """A class with hundreds of labels swamps one with a single label, so a fit to fewer of them has a say.
+
+    It only reorders the rows: each class keeps its total, which fewer labels would show worse.
+    """
+    given, shares = task.given, probabilities[task.open_sample].mean(axis=0)
+    largest = np.random.default_rng(task.seed).permutation(given.rows[given.classes == given.counts.argmax()])
+    fewer = given.without(np.sort(largest[UNDERSAMPLED * np.sort(given.counts)[-2] :]))
+    both = (probabilities * learn(task.with_labels(fewer)).probabilities) ** POOLING_POWER + 1e-12
+    probabilities[:] = rescaled(both, factors_for_shares(both[task.open_sample], shares, most=100))
 
 
 def assess(task: Task, inference: Inference) -> Claims:

@@ -63,12 +63,12 @@ def _mean_and_error(count: Floats, total: Floats, squares: Floats) -> tuple[Floa
     return mean, spread / np.maximum(count, 1)
 
 
-def factors_for_shares(probabilities: Floats, shares: Floats) -> Floats:
+def factors_for_shares(probabilities: Floats, shares: Floats, most: float = MOST_FACTOR) -> Floats:
     """What to multiply each class's probability by, so that their mean nears `shares`."""
     factors = np.ones(len(shares))
     for _ in range(FITTING_STEPS):
         factors *= shares / rescaled(probabilities, factors).mean(axis=0)
-        factors = np.clip(factors / np.exp(np.log(factors).mean()), 1 / MOST_FACTOR, MOST_FACTOR)
+        factors = np.clip(factors / np.exp(np.log(factors).mean()), 1 / most, most)
     return factors.astype(np.float32)
 
 

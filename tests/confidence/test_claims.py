@@ -1,18 +1,20 @@
 """What is claimed for labels that were not drawn at random."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
 from sslcli.blend import blend
 from sslcli.confidence.accuracy import Estimate, NoEstimate
-from sslcli.confidence.claims import UNCHECKED_CEILING, assess, run_method
+from sslcli.confidence.claims import UNCHECKED_CEILING, _blend_in_undersampled, assess, run_method
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.label_shift import unlabeled_shares
 from sslcli.confidence.random_sample import random_sample
 from sslcli.confidence.twins import with_twins_grouped
 from sslcli.numerics.softmax import softmax
-from tests.support import blobs, hide, task_of
+from tests.support import accuracy, blobs, hide, task_of
 
 
 def only(truth, rows):
@@ -99,6 +101,21 @@ def test_the_sample_is_found_despite_a_skipped_row_and_seldom_by_chance():
     assert (found.length, found.skipped, found.is_member.sum()) == (20, 1, 19)
     by_chance = [random_sample(task_of(points, hide(truth, 25, seed))).length for seed in range(200)]
     assert np.count_nonzero(by_chance) <= 3
+
+
+def test_undersampling_helps_classes_of_one_label_and_keeps_their_totals():
+    gains = []
+    for seed in range(3):
+        points, truth = blobs(rows=900, columns=30, gap=4, classes=3, seed=seed)
+        firsts = [np.flatnonzero(truth == code)[: 1 if code else 150] for code in range(3)]
+        task = task_of(points, codes := only(truth, np.concatenate(firsts)))
+        plain = blend.learn(task)
+        pooled = replace(plain, probabilities=plain.probabilities.copy())
+        _blend_in_undersampled(blend.learn, task, pooled.probabilities)
+        totals = [each.probabilities[task.open_sample].mean(axis=0) for each in (plain, pooled)]
+        assert totals[1] == pytest.approx(totals[0], abs=0.02)
+        gains.append(accuracy(pooled, truth, codes) - accuracy(plain, truth, codes))
+    assert np.mean(gains) > 0
 
 
 def test_one_label_on_a_much_repeated_row_is_no_sample():

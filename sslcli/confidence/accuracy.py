@@ -77,7 +77,7 @@ def estimate_accuracy(
         found = as_random(task, inference)
     elif (shift.ease < -HARDER and not _is_by_quota(task)) or _differs_within_classes(task, shift):
         return NoEstimate("the labeled rows are no random sample, even within their classes")
-    elif shift.shares.mean @ (task.given.counts < 2) > MOST_UNTESTED:
+    elif shift.shares.mean @ _untestable(task) > MOST_UNTESTED:
         return NoEstimate("much of the table may be of classes that have too few labels to test")
     else:
         found = _by_class(task, is_right, shift)
@@ -137,8 +137,14 @@ def _is_by_quota(task: Task) -> bool:
 def as_random(task: Task, inference: Inference) -> Estimate:
     """The estimate if the labels are a random sample of the table."""
     is_right = inference.held_out.argmax(axis=1) == task.held_out_classes
-    untested = np.count_nonzero(task.given.counts == 1) * len(is_right) / len(task.given.rows)
+    untested = task.given.counts[_untestable(task)].sum() * len(is_right) / len(task.given.rows)
     return _from_counts(is_right.sum(), len(is_right), untested, len(is_right), "random labels")
+
+
+def _untestable(task: Task) -> Mask:
+    """The classes with no label to hold out. With outside evidence, even a class's only label can be."""
+    counts = task.given.counts
+    return (counts < 2) & (np.bincount(task.held_out_classes, minlength=len(counts)) == 0)
 
 
 def _from_counts(right: float, tested: float, untested: float, labels: int, basis: Basis) -> Estimate:
@@ -170,7 +176,7 @@ def _from_sample(
     given = task.given
     is_random = sample.is_member[np.searchsorted(given.rows, task.folds.rows)]
     right, tested = float(is_right[is_random].sum()), int(is_random.sum())
-    untested = sample.skipped + int(np.sum(sample.is_member & (given.counts[given.classes] == 1)))
+    untested = sample.skipped + int(np.sum(sample.is_member & _untestable(task)[given.classes]))
     prior = _expected(inference.probabilities[task.open_sample], inference.held_out, is_right)
     low, high = wilson_interval(right, tested) if tested else (0, 1)
     if trusts_others and low <= prior <= high and (others := len(is_right) - tested):

@@ -73,7 +73,7 @@ def _blend_in_undersampled(learn: Callable[[Task], Inference], task: Task, proba
 def assess(task: Task, inference: Inference) -> Claims:
     """Mends the probabilities in place: for skewed labels, and where the labels do not support them."""
     if task.outside is not None:
-        if np.count_nonzero(task.given.counts) < 2 or not len(task.folds.rows) or inference.bias:
+        if np.count_nonzero(task.given.counts) < 2 or inference.bias:
             return _untested(task, inference)
     elif not task.given.counts.all() and task.side.further is None:
         return Claims(task, inference, NoEstimate("some classes have no given label"))
@@ -113,8 +113,7 @@ def _untested(task: Task, inference: Inference) -> Claims:
     """Guesses and class names may all be wrong together, which only labels can show."""
     chance, rows = 1 / task.given.class_count, np.flatnonzero(task.is_open)
     _cap(inference.probabilities, rows, np.full(task.size, (UNCHECKED_CEILING - chance) / (1 - chance)))
-    reason = "no class has a second label to hold out" if len(task.given.rows) else "no row has a label"
-    reason = "all the labels are of one class" if len(task.folds.rows) else reason
+    reason = "all the labels are of one class" if len(task.given.rows) else "no row has a label"
     return Claims(task, inference, NoEstimate(inference.bias or reason), is_capped=True)
 
 

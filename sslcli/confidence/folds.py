@@ -25,9 +25,11 @@ class Folds:
         return [np.flatnonzero(self.fold_of == fold) for fold in range(self.count)]
 
 
-def make_folds(given: Given, seed: int, count: int = 5) -> Folds:
-    """Deal each class's labels over the folds. A class's only label is never held out."""
-    shuffled = np.random.default_rng(seed).permutation(given.rows[given.counts[given.classes] > 1])
+def make_folds(given: Given, seed: int, count: int = 5, *, with_singles: bool = False) -> Folds:
+    """Deal each class's labels over the folds. A class's only label is held out only `with_singles`."""
+    shuffled = np.random.default_rng(seed).permutation(
+        given.rows[given.counts[given.classes] > 1 - with_singles]
+    )
     dealt = shuffled[np.argsort(given.codes[shuffled], kind="stable")]
     enough = max(ENOUGH_HELD_OUT, 10 * given.class_count)
     # With plenty of labels, one fold that hides a small part of them says all that five would.

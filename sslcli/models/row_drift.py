@@ -131,9 +131,9 @@ class RowReference:
 
 
 def _scores(codes: Floats, reduction: Reduction) -> Floats:
-    """Halfway between raw and whitened: a large component counts more, but does not drown the others."""
-    spreads = np.sqrt(reduction.variances + 1e-4 * reduction.variances.max(), dtype=np.float64)
-    return np.clip(codes / spreads, -CLIP, CLIP) * np.sqrt(spreads)
+    """Whitened, since a new kind of row may differ in any component. Only the faintest count less."""
+    spreads = np.sqrt(reduction.variances + 0.01 * reduction.variances.max(), dtype=np.float64)
+    return np.clip(codes / spreads, -CLIP, CLIP)
 
 
 def _edges(values: Floats, shares: Floats) -> Floats:

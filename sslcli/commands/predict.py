@@ -38,7 +38,7 @@ def describe(summary: PredictionSummary) -> Iterator[str]:
         yield headline("predict", column, kept)
         largest = sorted(column["classes"], key=lambda each: (-each["labeled"], each["name"]))
         classes = (f"{printable(each['name'])} {each['labeled']:,}" for each in largest)
-        yield f"Classes: {first_few(classes, MOST_CLASSES)}."
+        yield f"{'Tags' if column['has_tags'] else 'Classes'}: {first_few(classes, MOST_CLASSES)}."
         if confidence := column["confidence"]:
             yield f"Confidence: mean {confidence['mean']:.2f}, median {confidence['median']:.2f}."
         yield from note_lines(column["notes"])

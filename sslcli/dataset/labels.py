@@ -5,7 +5,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from unicodedata import normalize
 
@@ -182,13 +182,18 @@ def read_labels(table: Table, column: str, options: ColumnOptions, tags: TagSpel
     markers = [notation.name_of(marker) for marker in options.unlabeled] + [""] * bool(notation.declared)
     marker_keys = [class_key(marker, options.case_sensitive) for marker in markers]
     notes = _remove_markers(groups, spellings, counts, f"{table.name}, column {column!r}", marker_keys)
+    is_vouched = bool(notation.declared) or fold(column) in map(fold, typed_names(options.categorical))
+    is_checked = is_label_column(table, column) and not is_vouched
+    is_mixed = table.data.schema.field(column).metadata == MIXED
     if notation.tags:
         for position in set(range(len(spellings))).difference(*groups.values()):
             spellings[position] = ""
         labels = _tag_labels(column, spellings, positions, notation, notes)
+        if labels.tags and is_checked and not notation.has_lists:
+            _refuse_joined(table, column, labels.tags.names)  # --tags named another separator
         for flag in ["--find"] * bool(options.find) + ["--guess"] * bool(options.guess):
             refuse_tags(labels, flag)
-        return labels
+        return replace(labels, is_mixed=is_mixed and notation.has_lists)
 
     code_of = np.full(len(spellings), UNLABELED, np.int32)
     usual, merged = [], []
@@ -199,8 +204,7 @@ def read_labels(table: Table, column: str, options: ColumnOptions, tags: TagSpel
             merged.append(f"{listing(sorted(others), 3)} as {spellings[usual[-1]].strip()!r}")
     notes += _merged_notes(merged, column)
     names = tuple(spellings[position].strip() for position in usual)
-    is_vouched = bool(notation.declared) or fold(column) in map(fold, typed_names(options.categorical))
-    if is_label_column(table, column) and not is_vouched:
+    if is_checked:
         _refuse_joined(table, column, names)
     notes += doubts_about(names[:MAX_CLASSES])
     codes, placeholder = code_of[positions], None
@@ -218,7 +222,6 @@ def read_labels(table: Table, column: str, options: ColumnOptions, tags: TagSpel
     else:
         plain = whole(cells).cast(pa.large_string()) if is_text(cells.type) else whole(cells)
         values = plain.take(as_arrow(np.unique(positions, return_index=True)[1][usual])).cast(cells.type)
-    is_mixed = table.data.schema.field(column).metadata == MIXED
     return Labels(column, codes, names, values, tuple(notes), is_mixed, notation, is_vouched, placeholder)
 
 

@@ -18,11 +18,15 @@ USUAL_SEPARATOR = ";"  # where people type the tags of a column of lists
 QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 # numpy prints a list with no commas.
 _QUOTED_LIST = re.compile(rf"\[\s*(?:(?:{QUOTED})\s*(?:,\s*)?)+\]")
+# Label Studio's CSV export has this for several choices, and the bare name for one.
+_CHOICES = re.compile(r'\{"choices":\s*(\[.*\])\}')
 _BARE_LIST = re.compile(r"\[([^\[\]]*)\]")
 
 
 def list_items(text: str, bare: bool) -> list[str] | None:
     """The items of a list as JSON, Python or numpy write it, or with `bare`, as DuckDB and Spark do."""
+    if (choices := _CHOICES.fullmatch(text)) and len(items := list_items(choices[1], False) or []) > 1:
+        return items
     if _QUOTED_LIST.fullmatch(text):
         return [_unquoted(item) for item in re.findall(QUOTED, text)]
     if bare and (match := _BARE_LIST.fullmatch(text)):

@@ -219,7 +219,9 @@ def _written_lists(
 ) -> tuple[dict[int, list[str]], str | None]:
     """The items of those texts that are lists, and their quote mark, or None if there are none."""
     cells = {at: text.strip() for at, text in enumerate(texts) if text.lstrip().startswith(("[", "{"))}
-    if records := [at for at, cell in cells.items() if _RECORD.fullmatch(cell)]:
+    if records := [
+        at for at, cell in cells.items() if _RECORD.fullmatch(cell) and not list_items(cell, False)
+    ]:
         _refuse_record(table, column, int((positions == records[0]).argmax()))
     # With no quotes, [0,10] and [spam] may well be names. An empty list, or a lone number, shows otherwise.
     bare = bare or any(re.fullmatch(r"\[\d*\]", cell) for cell in cells.values())

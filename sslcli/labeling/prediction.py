@@ -81,6 +81,7 @@ def _counts(head: Head, column: str | None, tally: Tally) -> LabelCounts:
         notes.append(f"Given labels of classes that the model lacks, kept as they are: {others:,}.")
     return {
         "column": column or head.column,
+        "has_tags": head.tagging is not None,
         "given": rows["given"],
         "labeled": rows["method"],
         "withheld": rows["unfamiliar"] + rows["low-confidence"],

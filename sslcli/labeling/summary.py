@@ -61,6 +61,7 @@ class LabelCounts(TypedDict):
     """What was written for one label column, by a method or by a saved model."""
 
     column: str
+    has_tags: bool  # if so, `classes` are tags, and confidence and accuracy are about whole sets
     given: int
     labeled: int
     withheld: int
@@ -76,7 +77,7 @@ class LabelSummary(LabelCounts):
     guesses: list[Rating]
     over_best_guess: Gain | None
     seen_accuracy: NotRequired[Accuracy | None]  # zero-shot: among the classes that have labels
-    tags: NotRequired[TagGrades | None]  # for tags, whose `accuracy` is that of whole sets
+    tags: NotRequired[TagGrades | None]  # how right the single tags are
 
 
 class Summary(CommandSummary):
@@ -137,6 +138,7 @@ def summary_of(
     accuracy = accuracy_of(estimate)
     return {
         "column": labels.column,
+        "has_tags": labels.tags is not None,
         "given": given,
         "labeled": filled,
         "withheld": int(open_rows.sum()) - filled,

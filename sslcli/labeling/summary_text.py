@@ -18,13 +18,13 @@ def describe(summary: Summary) -> Iterator[str]:
         accuracy, given = column["accuracy"], f" from {counted(column['given'], 'given label')}"
         yield headline(summary["command"], column, given)
         yield from _class_lines(
-            column["classes"], has_fair_recalls(accuracy), "tag" if "tags" in column else "class"
+            column["classes"], has_fair_recalls(accuracy), "tag" if column["has_tags"] else "class"
         )
         if column["guesses"]:
             yield from rating_lines(column["guesses"], column["over_best_guess"])
         if confidence := column["confidence"]:
             bands = (f"{b['rows']:,} at {b['from']:g}-{b['to']:g}" for b in confidence["bands"][::-1])
-            yield f"Confidence{' in the whole set' * ('tags' in column)}: {', '.join(bands)}."
+            yield f"Confidence{' in the whole set' * column['has_tags']}: {', '.join(bands)}."
             estimates += [accuracy["estimate"]] if accuracy else []
         if accuracy and (grades := column.get("tags")):
             yield f"Estimated from {counted(accuracy['held_out'], 'held-out label')}, with 95% intervals:"

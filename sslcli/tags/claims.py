@@ -77,16 +77,25 @@ def _fair_test(task: TagTask, inference: Inference, sample: RandomSample) -> Mas
     is_drawn = sample.is_member[np.searchsorted(task.given.rows, task.folds.rows)]
     if is_drawn.sum() >= LEAST_SAMPLE:
         return is_drawn
-    if sample.length or len(task.folds.rows) < LEAST_SAMPLE:
+    if sample.length:
         return NoEstimate("too few of the labels are on random rows")
+    if len(task.folds.rows) < LEAST_SAMPLE:
+        return NoEstimate(f"it takes {LEAST_SAMPLE} labels to test")
     if task.given.counts.max() >= NEARLY_ALL * len(task.given.rows):
         return NoEstimate("one tag is on nearly every label, as if the rows were picked for it")
     if len(task.open_sample) >= LEAST_COMPARED_ROWS:
         if _ease(inference.held_out, inference.probabilities[task.open_sample]) > EASIER:
             return NoEstimate("the labeled rows are easier than the others")
-        if Shift(task, inference).from_random > NOT_RANDOM:
+        if Shift(task, _two_sided(inference)).from_random > NOT_RANDOM:
             return NoEstimate("the labeled rows are no random sample")
     return np.ones(len(task.folds.rows), bool)
+
+
+def _two_sided(inference: Inference) -> Inference:
+    """`Shift` compares a row's two likeliest classes, so a single tag gets a column for its absence."""
+    if inference.held_out.shape[1] > 1:
+        return inference
+    return Inference(*(np.hstack([each, 1 - each]) for each in (inference.probabilities, inference.held_out)))
 
 
 def _ease(held_out: Floats, typical: Floats) -> float:

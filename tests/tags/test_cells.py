@@ -39,6 +39,7 @@ def sets_in(workspace):
         ([["aa", "bb"], ["bb", None, "aa"], ["bb"], [], None], {}),
         ([["aa", "bb"], ["bb", "aa"], ["bb"], ["none"], []], {}),
         (["['aa', 'bb']", "['bb' 'aa']", "['bb']", "[]", ""], {}),
+        (['{"choices": ["aa", "bb"]}', '{"choices":["bb","aa"]}', "bb", "none", ""], {}),
         (["[aa, bb]", "[bb,aa]", "[bb]", "[]", ""], {}),
     ],
 )
@@ -102,6 +103,8 @@ def test_single_letters_keep_their_case():
 def test_joined_tags_stop_the_run(names):
     with pytest.raises(SslError, match=r"two or more labels in one cell.*--tags"):
         _ = opened([*names, ""]).labels
+    with pytest.raises(SslError, match="two or more labels in one cell"):
+        _ = opened([*names, ""], tags="/").labels
     assert opened([*names, ""], categorical=("label",)).labels[0].names == tuple(names)
 
 

@@ -129,8 +129,19 @@ def test_random_labels_give_good_tags_and_a_true_estimate():
     assert confidence.mean() == pytest.approx(right, abs=0.07)
 
 
-def test_labels_from_one_corner_get_no_estimate():
+def test_a_single_tag_is_enough():
+    points, truth = tagged_points(rates=(0.3,))
+    assert run_tags(blend, tag_task_of(points, truth, np.arange(60))).accuracy.low > 0.8
+
+
+@pytest.mark.parametrize("way", ["a corner", "one tag", "obvious rows"])
+def test_picked_labels_get_no_estimate(way):
     points, truth = tagged_points(rows=600, gap=3.5)
-    claims = run_tags(blend, tag_task_of(points, truth, np.sort(np.argsort(points[:, 0])[:100])))
+    last = {
+        "a corner": points[:, 0],
+        "one tag": ~truth[:, 1],
+        "obvious rows": -np.abs(points - 1.75).min(axis=1),
+    }[way]
+    claims = run_tags(blend, tag_task_of(points, truth, np.sort(np.argsort(last, kind="stable")[:100])))
     assert isinstance(claims.accuracy, NoEstimate)
     assert claims.tagger.decided(claims.inference.probabilities)[1].max() <= 0.85

@@ -97,7 +97,7 @@ def _predicted(task: Task) -> Floats:
     """Probabilities for every row, each without its own label, but for a class's only label."""
     given = task.given
     tested = given.rows[given.counts[given.classes] > 1]
-    if len(task.folds.rows) == len(tested):
+    if len(task.folds.rows) >= len(tested):
         inference = learn(task)
         inference.probabilities[task.folds.rows] = inference.held_out
         return inference.probabilities

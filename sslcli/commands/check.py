@@ -207,7 +207,7 @@ def describe(summary: Summary) -> Iterator[str]:
     yield from _mistake_lines(summary)
     if summary["listed"]:
         yield f"Correct {printable(summary['column'])!r}, then run `ssl merge --on-conflict replace`."
-    if guesses := summary["doubtful_guesses"]:
+    if (guesses := summary["doubtful_guesses"]) and guesses["checked"]:
         yield (
             f"Listed {guesses['listed']:,} of {counted(guesses['checked'], 'unlabeled row')} for a guess "
             f"that looks wrong.{' Label them, then run `ssl merge`.' * bool(guesses['listed'])}"

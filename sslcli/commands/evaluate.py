@@ -171,7 +171,7 @@ def _compare(
     wanted: list[Contender],
     sources: dict[Method, TableInputs],
 ) -> Comparison:
-    folds, notes = task.folds, list(labels.notes)
+    folds, notes = task.without_outside().folds, list(labels.notes)
     if not len(folds.rows):
         raise SslError(
             f"{workspace.table.name}, column {labels.column!r}: no class has a second label to hold out. "

@@ -111,7 +111,7 @@ class Task:
 
     @cached_property
     def folds(self) -> Folds:
-        return make_folds(self.given, self.seed)
+        return make_folds(self.given, self.seed, with_singles=self.outside is not None)
 
     @property
     def held_out_classes(self) -> Ints:

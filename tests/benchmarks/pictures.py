@@ -27,6 +27,7 @@ from sslcli.pictures.cells import Pictures
 from sslcli.resources import limited_threads
 
 PER_CLASS = 4
+ROUNDS = 4  # as in annotate
 PHOTO = (4000, 3000)
 # What a user would write. It saves the codes, and prints the CPU seconds that they took after loading.
 PEER = """
@@ -51,6 +52,14 @@ def labeled(frame, given):
     return 100 * (filled["label_pseudo"] == frame["label"])[~given].mean()
 
 
+def selected(frame, budget, rounds, seed):
+    given = np.zeros(len(frame), bool)
+    for _ in range(rounds):
+        known = frame.assign(label=frame["label"].where(given))
+        given |= frame.index.isin(sslcli.select(known, budget=budget // rounds, seed=seed).index)
+    return given
+
+
 def regressed(codes, truth, given):
     fitted = LogisticRegression(max_iter=1000).fit(codes[given], truth[given])
     return 100 * fitted.score(codes[~given], truth[~given])
@@ -63,12 +72,12 @@ def accuracy(frame, codes, seed):
     budget = int(given.sum())
     # Names that differ from seed to seed give `select` another random order.
     frame["image"] = [{**each, "path": f"{seed}-{each['path']}"} for each in frame["image"]]
-    chosen = sslcli.select(frame.assign(label=None), budget=budget, seed=seed).index
     return {
         "label": labeled(frame, given),
         "regression": regressed(codes, truth, given),
         "standardized": regressed(StandardScaler().fit_transform(codes), truth, given),
-        "selected rows": labeled(frame, frame.index.isin(chosen)),
+        "selected at once": labeled(frame, selected(frame, budget, 1, seed)),
+        "selected in rounds": labeled(frame, selected(frame, budget, ROUNDS, seed)),
         "random rows": labeled(frame, at < budget),
     }
 

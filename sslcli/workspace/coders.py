@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -62,6 +63,7 @@ def choose_coders(
     inherited = table.recipe.columns.embed
     pins: Mapping[str, object] = earlier.settings if earlier and not typed else {}
     asked = typed or inherited or os.environ.get("SSLCLI_EMBED") or AUTO
+    _refuse_folders(table, [] if typed else [*pins.values(), inherited or AUTO])
     coders = Coders(is_usual=not (pins and earlier and earlier.method))
     pictures = [use.name for use in uses if use.kind == "picture"]
     is_named, is_recipes = asked not in (AUTO, NONE), asked == inherited and not typed
@@ -86,6 +88,17 @@ def choose_coders(
     for column, cells in texts.items():
         coders.use(column, SentenceCoder.of(model_for(cells, asked)))
     return coders
+
+
+def _refuse_folders(table: Table, models: Sequence[object]) -> None:
+    """Anyone may have written a recipe, so it opens no folder that the user has not named too."""
+    own = Path(os.environ.get("SSLCLI_EMBED") or AUTO).expanduser().resolve()
+    for model in map(str, models):
+        if not (model in (AUTO, NONE) or is_hub_name(model) or os.path.realpath(model) == str(own)):
+            raise SslError(
+                f"An earlier stage read {table.name} with the model in {model[:200]!r}, and a recipe opens "
+                "no folder. Name it again with --embed or SSLCLI_EMBED, or pass --embed none."
+            )
 
 
 def _choose_for_pictures(coders: Coders, column: str, pin: object, asked: str, is_recipes: bool) -> None:

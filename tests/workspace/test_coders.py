@@ -102,6 +102,14 @@ def test_a_recipe_downloads_no_model_of_its_own_choosing(downloads):
     assert downloads == ["some/model"]
 
 
+def test_a_recipe_opens_a_folder_only_if_the_user_names_it_too(monkeypatch):
+    graph = ssl("build-graph", "t.csv", "--embed", str(build_model(Path("tiny"))))
+    assert "Name it again" in ssl("label", input=graph, status=1)
+    assert "tiny" in said("propagate", "--embed", "tiny", input=graph)[1]
+    monkeypatch.setenv("SSLCLI_EMBED", "tiny")
+    assert "tiny" in said("propagate", input=graph)[1]
+
+
 def test_a_saved_model_keeps_its_revision_whatever_the_default(monkeypatch):
     ssl("label", "t.csv", "--save-model", "m.ssl")
     before = ssl("predict", "t.csv", "--model", "m.ssl")

@@ -118,7 +118,7 @@ def main():
     if arguments.seeds:
         codes = model.embed(Pictures.of(read_table(arguments.file), "image"))
         board = pd.DataFrame({seed: accuracy(frame, codes, seed) for seed in arguments.seeds})
-        print(board.assign(mean=board.mean(axis=1)).round(1))
+        print(board.assign(mean=board.mean(axis=1)).round(1).to_string())
     if arguments.peer:
         speed(frame[-400:], arguments.peer)
         speed(frame[-16:], arguments.peer, PHOTO)

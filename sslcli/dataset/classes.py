@@ -37,7 +37,11 @@ def read_classes(table: Table, labels: Labels, options: ColumnOptions) -> Classe
     if options.guess:
         match_columns(table, options.guess, "--guess")  # refuses a name that picks nothing
         if not (names := guess_columns(table, options)):
-            raise SslError("--guess names only the label, the --id, ignored columns or those that ssl added.")
+            # Ignoring the columns is the way to take back a --guess that came in the recipe.
+            if guess_columns(table, replace(options, ignore=())):
+                note = "The columns of --guess are all ignored, so no guess was used."
+                return read_classes(table, replace(own, notes=(*own.notes, note)), replace(options, guess=()))
+            raise SslError("--guess names only the label, the --id or columns that ssl added.")
         if len(names) > MOST_SOURCES:
             raise SslError(
                 f"--guess names {len(names):,} columns, and the limit is {MOST_SOURCES:,}. "

@@ -18,7 +18,8 @@ MOST_ROWS = 20_000
 STEPS = 5  # of EM in a round, after which the sources' weights and the end model are fitted again
 # More rounds with the features would let the belief drift from the guesses toward any clear clusters.
 ROUNDS_ALONE, ROUNDS_WITH_FEATURES = 3, 4
-MOST_SHARPNESS = 12.0
+# The most that the features add to the logit of a typical row's likeliest class, with two classes.
+MOST_LEAD = 7.0
 # Where rules name only some of the classes, a row that none fires on is so much likelier to be of the others.
 SILENCE = 1.5
 MOST_RECALL = 0.9  # of one such rule
@@ -109,6 +110,7 @@ class _Fit:
         """Two steps of the logistic regression of the belief on the scores."""
         known = self._known[self.is_informed] if len(self._known) > 1 else 0
         scores, belief = scores[self.is_informed], self.belief[self.is_informed]
+        most = (MOST_LEAD + 2 * np.log(scores.shape[1] - 1)) / max(scores.max(axis=1).mean(), 0.01)
         for _ in range(2):
             chances = softmax(self.offsets + known + self.sharpness * scores)
             means = np.vecdot(chances, scores)
@@ -116,6 +118,6 @@ class _Fit:
                 np.vdot(belief, scores) - means.sum(),
                 np.vdot(chances, scores**2) - means @ means,
             )
-            self.sharpness = float(np.clip(self.sharpness + slope / (curvature + 1), 0, MOST_SHARPNESS))
+            self.sharpness = float(np.clip(self.sharpness + slope / (curvature + 1), 0, most))
             chances = softmax(self.offsets + known + self.sharpness * scores)
             self.offsets = self.offsets + np.log(shares_in(belief) / shares_in(chances))

@@ -37,8 +37,8 @@ class Prior:
 
 # The consensus is about right; or some rows fool every source; or it may be anything, even the opposite.
 PRIORS = (
-    Prior(belief=0.7, noise=0.01, consensus=0.8, blend=0.3),
-    Prior(belief=0.28, noise=0.15, consensus=0.7, blend=0.4),
+    Prior(belief=0.55, noise=0.01, consensus=0.8, blend=0.3),
+    Prior(belief=0.43, noise=0.2, consensus=0.7, blend=0.4),
     Prior(belief=0.02, noise=0.01, consensus=0.0, blend=1.0, shares=1.0, whole=0.6, offset=0.2, symbol=0.5),
 )
 

@@ -5,16 +5,15 @@ score that had seen the row's own guesses would only repeat them.
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sslcli.arrays import Floats, Ints, Mask, Rows, chunks
 from sslcli.confidence.task import Task
-from sslcli.graphs.views import unit_size
 from sslcli.numerics.kernels import laplace_kernel
-from sslcli.numerics.laplace.spectrum import smoothest_vectors
 from sslcli.resources import parallel_map
 
 LANDMARKS = 500
-LINK_VECTORS = 48
+LINK_VECTORS, LINK_STEPS = 128, 10
 RIDGE = 2.0
 INTERCEPT = 10.0  # so large a constant is hardly penalized
 
@@ -26,7 +25,7 @@ class EndModel:
         self._size, self._rows, self._is_taught = task.size, rows, is_taught[:, None]
         self._views = [task.features.dense] if task.has_features else []
         if task.links is not None:
-            self._views.append(unit_size(smoothest_vectors(task.laplacian, LINK_VECTORS, task.seed)))
+            self._views.append(_link_codes(task.links, task.seed))
         landmarks = rows[:LANDMARKS]
         self._similarity = laplace_kernel(self._views[0])(landmarks)
         sizes, directions = np.linalg.eigh(self._similarity(landmarks).astype(np.float64))
@@ -60,3 +59,13 @@ class EndModel:
         near = (self._similarity(rows) - self._center) @ self._whitening
         constant = np.full((len(near), 1), INTERCEPT)
         return np.hstack([*(view[rows] for view in self._views), near, constant], dtype=np.float32)
+
+
+def _link_codes(links: csr_array, seed: int) -> Floats:
+    """Random directions, averaged along the links, and so alike where rows are near in the graph."""
+    codes: Floats = np.random.default_rng(seed).standard_normal((links.shape[0], LINK_VECTORS), np.float32)
+    linked = (links > 0).astype(np.float32)
+    for _ in range(LINK_STEPS):
+        codes += linked @ codes
+        codes /= np.linalg.norm(codes, axis=1, keepdims=True)
+    return codes

@@ -75,7 +75,7 @@ def _weighed(
     """
     given, tested = task.given, task.folds.rows
     # Of very many labels, only the held-out ones have fair scores from the blend.
-    taught = np.intersect1d(gathering.fair, np.append(tested, given.rows[given.counts[given.classes] == 1]))
+    taught = np.intersect1d(gathering.fair, tested)
     folds = task.folds.fold_of if task.folds.count > 1 else np.arange(len(tested)) % 2
 
     def fitted(prior: Prior, rows: Ints) -> Correction:

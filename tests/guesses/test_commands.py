@@ -118,6 +118,12 @@ def test_a_column_of_the_same_classes_gets_a_hint():
     assert not sslcli.label(frame, guess="by_good").attrs["ssl_summary"]["notes"]
 
 
+def test_ignoring_the_guesses_takes_back_the_recipes_option():
+    labeled = sslcli.label(pets(20)[0], guess="by_*")
+    assert len(summary_of(sslcli.label(labeled))["guesses"]) == 3
+    assert summary_of(sslcli.label(labeled, ignore="by_*"))["guesses"] == []
+
+
 def test_select_and_check_go_for_the_rows_that_are_wrong():
     frame, truth = pets(features=False)
     wrong = sslcli.label(frame, guess="by_*")["label_pseudo"] != truth

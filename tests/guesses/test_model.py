@@ -21,6 +21,7 @@ from sslcli.guesses.consensus import Consensus
 from sslcli.guesses.correction import Prior, corrected
 from sslcli.guesses.dependence import Dependence
 from sslcli.guesses.rating import ratings
+from sslcli.numerics.laplace.laplacian import Laplacian
 from sslcli.workspace.inputs import Inputs
 from sslcli.workspace.outside import Outside, SoftEvidence
 from tests.benchmarks import guess_sources as sources
@@ -201,3 +202,24 @@ def test_any_small_table_of_guesses_gets_probabilities(seed):
     points = rng.normal(size=(rows, 2)) if seed % 2 else None
     task = task_with(guesses, truth, np.arange(rng.integers(rows)), points)
     np.testing.assert_allclose(run_method(learn, task).inference.probabilities.sum(axis=1), 1, atol=1e-4)
+
+
+def test_many_classes_with_a_label_each_are_learned_and_tested():
+    rng = np.random.default_rng(0)
+    truth = np.arange(1200) % 40
+    points = (rng.normal(size=(40, 20))[truth] + rng.normal(size=(1200, 20))) / 40**0.5
+    task = task_with(sources.noisy(truth, 0.7, rng)[:, None], truth, np.arange(30), points)
+    claims = run_method(learn, task)
+    assert np.mean(claims.inference.probabilities.argmax(axis=1) == truth) > 0.88
+    assert claims.inference.held_out.shape == (30, 40)
+
+
+def test_links_carry_the_guesses_in_a_table_with_no_feature():
+    _, truth, rng = table()
+    ends = [
+        (row, other) for row in range(ROWS) for other in rng.choice(np.flatnonzero(truth == truth[row]), 3)
+    ]
+    links = csr_array((np.ones(len(ends), np.float32), tuple(np.transpose(ends))), (ROWS, ROWS))
+    task = task_with(sources.noisy(truth, 0.65, rng, 0.5)[:, None], truth)
+    inputs = Inputs(None, Laplacian(links + links.T), links + links.T)
+    assert accuracy(replace(task, inputs=inputs, outside=Outside(task.outside.votes)), truth) > 0.95

@@ -98,9 +98,8 @@ class _Fit:
             self.evidence = self._weights * evidence
             if scores is None:
                 # How often rules fire for a class shows their authors' effort, and not its share.
-                self.offsets = np.log(shares_in(self.belief)) * np.average(
-                    ~is_rule(votes), weights=votes.totals
-                )
+                by_choice = np.average(~is_rule(votes), weights=votes.totals)
+                self.offsets = by_choice * np.log(shares_in(self.belief))
             else:
                 self._calibrate(scores)
             from_features = self.offsets if scores is None else self.offsets + self.sharpness * scores
@@ -114,10 +113,8 @@ class _Fit:
         for _ in range(2):
             chances = softmax(self.offsets + known + self.sharpness * scores)
             means = np.vecdot(chances, scores)
-            slope, curvature = (
-                np.vdot(belief, scores) - means.sum(),
-                np.vdot(chances, scores**2) - means @ means,
-            )
+            slope = np.vdot(belief, scores) - means.sum()
+            curvature = np.vdot(chances, scores**2) - means @ means
             self.sharpness = float(np.clip(self.sharpness + slope / (curvature + 1), 0, most))
             chances = softmax(self.offsets + known + self.sharpness * scores)
             self.offsets = self.offsets + np.log(shares_in(belief) / shares_in(chances))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, Mask
 from sslcli.confidence.accuracy import LEAST_SAMPLE
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.label_shift import factors_for_shares
@@ -14,11 +14,13 @@ from sslcli.dataset.votes import Votes
 from sslcli.given import Given
 from sslcli.guesses.consensus import Consensus, consensus_of
 from sslcli.guesses.correction import PRIORS, Correction, Prior, corrected
-from sslcli.guesses.gathering import Gathering, gathering_of
+from sslcli.guesses.gathering import gathering_of
 from sslcli.numerics.softmax import softmax
 from sslcli.progress import step
 
 BLEND = "labels"
+# A class with under this part of an even share in the consensus is one that the sources do not know of.
+NEGLECTED = 0.02
 NOISES = np.array([prior.noise for prior in PRIORS])
 
 
@@ -43,44 +45,51 @@ def fuse(task: Task, blend: Callable[[Task], Inference]) -> Fused:
             outside.fitted[given.class_count] = consensus_of(task, outside)
     consensus: Consensus = outside.fitted[given.class_count]
     votes, named = outside.votes or Votes.none(task.size), dict(consensus.terms)
-    gathering = gathering_of(task, votes, *(consensus.at(votes, rows) for rows in (given.rows, typical)))
+    usual = consensus.at(votes, typical)
+    gathering = gathering_of(task, votes, consensus.at(votes, given.rows), usual)
+    from_labels, is_neglected = None, np.zeros(given.class_count, bool)
     if len(gathering.fair) == len(given.rows) > 0 and not outside.stands_alone:
-        named[BLEND] = _from_labels(task, blend)
+        from_labels = _from_labels(task, blend)
+        named[BLEND] = np.log(from_labels.clip(1e-4) / from_labels[typical].mean(axis=0).clip(1e-4))
+        is_neglected = (given.counts > 0) & (usual.mean(axis=0) < NEGLECTED / given.class_count)
     terms = np.array(list(named.values()), np.float32).reshape(-1, task.size, given.class_count)
+    # Of very many labels, only the held-out ones have fair scores from the blend.
+    taught = np.intersect1d(gathering.fair, task.folds.rows[~is_neglected[task.held_out_classes]])
     with step("Weighing the guesses"):
-        found, held_out, parts = _weighed(task, consensus, gathering, votes, terms)
+        found, held_out, parts = _weighed(task, consensus, taught, gathering.rates, votes, terms)
+    logits = found.logits(votes.cast, terms)
+    if from_labels is not None and is_neglected.any():
+        _leave_to_labels(logits, from_labels, is_neglected)
+        _leave_to_labels(held_out, from_labels[task.folds.rows], is_neglected)
     if given.known_shares is not None:
-        chances = softmax(found.logits(votes.cast[typical], terms[:, typical]))
-        moves = np.log(factors_for_shares(chances, given.known_shares))
-        found, held_out = replace(found, offsets=found.offsets + moves), held_out + moves
+        moves = np.log(factors_for_shares(softmax(logits[typical]), given.known_shares))
+        logits, held_out = logits + moves, held_out + moves
     noise, weights = parts @ NOISES, dict(zip(named, found.weights.round(3).tolist(), strict=True))
     is_untested = gathering.are_corrections and len(gathering.fair) < LEAST_SAMPLE
     return Fused(
-        _probabilities(found.logits(votes.cast, terms), noise[-1:]),
+        _probabilities(logits, noise[-1:]),
         _probabilities(held_out, noise[:-1]),
         details={"evidence": weights, "trust": round(float(1 - parts[-1, -1]), 3)},
         bias="the labels contradict the guesses as corrections of them would" if is_untested else None,
-        from_features=np.tensordot(found.weights, terms, 1) + found.offsets,
+        from_features=(logits - votes.cast @ found.evidence).astype(np.float32),
         evidence=found.evidence,
         fair=gathering.fair,
     )
 
 
 def _weighed(
-    task: Task, consensus: Consensus, gathering: Gathering, votes: Votes, terms: Floats
+    task: Task, consensus: Consensus, taught: Ints, rates: Floats, votes: Votes, terms: Floats
 ) -> tuple[Correction, Floats, Floats]:
     """The correction, the held-out rows' logits, and the priors' parts: for each of those rows, then for all.
 
     A prior's part is its belief times the likelihood of the held-out labels under it.
     """
     given, tested = task.given, task.folds.rows
-    # Of very many labels, only the held-out ones have fair scores from the blend.
-    taught = np.intersect1d(gathering.fair, tested)
     folds = task.folds.fold_of if task.folds.count > 1 else np.arange(len(tested)) % 2
 
     def fitted(prior: Prior, rows: Ints) -> Correction:
         examples = votes.take(rows), terms[:, rows], given.codes[rows]
-        return corrected(consensus, prior, *examples, gathering.rates)
+        return corrected(consensus, prior, *examples, rates)
 
     logits = np.empty((len(PRIORS), len(tested), given.class_count))
     for fold in np.unique(folds):
@@ -88,7 +97,7 @@ def _weighed(
         for at, prior in enumerate(PRIORS):
             found = fitted(prior, np.setdiff1d(taught, rows))
             logits[at, folds == fold] = found.logits(votes.cast[rows], terms[:, rows])
-    chances = _probabilities(logits + gathering.rates, NOISES[:, None])
+    chances = _probabilities(logits + rates, NOISES[:, None])
     fits = (np.log(chances[:, np.arange(len(tested)), task.held_out_classes]) * np.isin(tested, taught)).T
     # A fold's own labels have no say in the parts that it is tested with.
     own = (folds == np.arange(folds.max(initial=0) + 1)[:, None]) @ fits
@@ -99,7 +108,7 @@ def _weighed(
 
 
 def _from_labels(task: Task, blend: Callable[[Task], Inference]) -> Floats:
-    """The log of the blend's probabilities over their mean. It is 0 for a class with no label."""
+    """The blend's probabilities, each row's without its own label. A class with no label gets 0."""
     given, present = Given.of_present_classes(task.given.codes)
     own = replace(task, given=given, outside=None)
     inference = blend(own)
@@ -111,9 +120,17 @@ def _from_labels(task: Task, blend: Callable[[Task], Inference]) -> Floats:
     others *= (1 - mean[given.classes, None]) / others.sum(axis=1, keepdims=True)
     probabilities[given.rows] = others + own_class * mean
     probabilities[own.folds.rows] = inference.held_out
-    term = np.zeros((task.size, task.given.class_count), np.float32)
-    term[:, present] = np.log(probabilities.clip(1e-4) / mean.clip(1e-4))
-    return term
+    widened = np.zeros((task.size, task.given.class_count), np.float32)
+    widened[:, present] = probabilities
+    return widened
+
+
+def _leave_to_labels(logits: Floats, from_labels: Floats, is_neglected: Mask) -> None:
+    """Give these classes, in place, the blend's odds against the other classes that it knows."""
+    is_rival = from_labels.any(axis=0) & ~is_neglected
+    rivals = np.logaddexp.reduce(logits[:, is_rival if is_rival.any() else ~is_neglected], axis=1)
+    odds = from_labels[:, is_neglected].clip(1e-4) / from_labels[:, is_rival].sum(axis=1).clip(1e-4)[:, None]
+    logits[:, is_neglected] = rivals[:, None] + np.log(odds)
 
 
 def _probabilities(logits: Floats, noise: Floats) -> Floats:

@@ -223,3 +223,10 @@ def test_links_carry_the_guesses_in_a_table_with_no_feature():
     task = task_with(sources.noisy(truth, 0.65, rng, 0.5)[:, None], truth)
     inputs = Inputs(None, Laplacian(links + links.T), links + links.T)
     assert accuracy(replace(task, inputs=inputs, outside=Outside(task.outside.votes)), truth) > 0.95
+
+
+def test_a_class_that_no_source_names_is_learned_from_its_labels():
+    points, truth, rng = table(classes=6, gap=6)
+    guess = sources.noisy(truth, 0.9, rng).clip(max=4)
+    task = task_with(guess[:, None], truth, rng.permutation(ROWS)[:40], points)
+    assert np.mean(learn(task).probabilities.argmax(axis=1)[truth == 5] == 5) > 0.85

@@ -10,6 +10,7 @@ import pyarrow as pa
 from sslcli.arrays import UNLABELED, Floats
 from sslcli.confidence.accuracy import Estimate
 from sslcli.dataset.columns import listing
+from sslcli.dataset.labels import refuse_tags
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.embeddings.class_names import log_probabilities
@@ -56,6 +57,7 @@ def run(workspace: Workspace, options: Options, labeling: LabelingOptions) -> Re
     classes, model, unseen_only = options.classes, options.model, options.choice.settings.get("unseen_only")
     if len(workspace.labels) > 1:
         raise UsageError("--classes describes one label column. Name one with --label.")
+    refuse_tags(workspace.labels[0])
     file, seen = read_class_file(classes, assumes_header=True), len(workspace.labels[0].names)
     labels, order = with_all_classes(workspace.labels[0], file, workspace.options.case_sensitive)
     unseen = labels.names[seen:]

@@ -19,6 +19,7 @@ from sslcli.confidence.adjustments import Adjustment
 from sslcli.confidence.expert import Expert
 from sslcli.confidence.inference import CHUNK_VALUES, Inference
 from sslcli.numerics.lbfgs import minimize
+from sslcli.numerics.softmax import softmax
 from sslcli.progress import step
 from sslcli.resources import parallel_map
 from sslcli.tags.task import TagTask, rates_of
@@ -31,6 +32,8 @@ KNEE = 5.0  # in standard deviations; scores beyond it grow as their logarithm
 RARITY_POWER = 1.25  # a little over 1, so the scores of a rare tag move its log odds further
 LEAST_DOUBT = 0.0005
 CROSS_FITS = 5
+# The prior of the highest probability is Beta(CEILING_PRIOR, 1). Probabilities bend toward it only near it.
+CEILING_PRIOR, CEILING_POWER = 3, 8
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,15 @@ def infer_tags(task: TagTask, experts: Sequence[Expert], adjustments: Sequence[A
         held_out[inside] = fitted.probabilities([expert.held_out[inside] for expert in experts])
 
     parallel_map(cross_fit, [parts == part for part in np.unique(parts)])
+    ceiling = ceiling_for(held_out, truth)
+    held_out = _under(held_out, ceiling)
     probabilities = np.empty((task.size, task.given.class_count), np.float32)
     with step("Scoring the rows", task.size) as advance:
 
         def fill(rows: slice) -> None:
-            probabilities[rows] = stack.probabilities([expert.score(rows) for expert in experts])
+            probabilities[rows] = _under(
+                stack.probabilities([expert.score(rows) for expert in experts]), ceiling
+            )
             advance(rows.stop - rows.start)
 
         parallel_map(fill, chunks(task.size, min(2048, CHUNK_VALUES // task.given.class_count + 256)))
@@ -78,6 +85,24 @@ def infer_tags(task: TagTask, experts: Sequence[Expert], adjustments: Sequence[A
     parts_of_weight = (parts_of_weight / (parts_of_weight.sum() or 1)).astype(float).round(3).tolist()
     weights = dict(zip((expert.name for expert in experts), parts_of_weight, strict=True))
     return Inference(probabilities, held_out, details={"weights": weights} if len(weights) > 1 else {})
+
+
+def ceiling_for(held_out: Floats, truth: Mask) -> float:
+    """The posterior mean of the highest probability that the held-out labels bear out.
+
+    Most marks are absences, which set the weights. The few high scores would be trusted as far, untested.
+    """
+    chances, is_there = held_out[held_out > 0.5].astype(np.float64), truth[held_out > 0.5]
+    ceilings = np.linspace(0.6, 0.999, 80)
+    capped = (_under(chances, each) for each in ceilings)
+    logs = np.array([np.log(np.where(is_there, each, 1 - each)).sum() for each in capped])
+    return float(softmax((logs + (CEILING_PRIOR - 1) * np.log(ceilings))[None])[0] @ ceilings)
+
+
+def _under(probabilities: Floats, ceiling: float) -> Floats:
+    """A smooth minimum, which keeps the order."""
+    bend = probabilities**CEILING_POWER * (ceiling**-CEILING_POWER - 1)
+    return np.asarray(probabilities / (1 + bend) ** (1 / CEILING_POWER))
 
 
 def scales_for(task: TagTask, experts: Sequence[Expert]) -> Floats:

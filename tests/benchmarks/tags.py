@@ -1,6 +1,6 @@
 """How good tags are, whether what is claimed of them holds, and what they cost.
 
-    python -m tests.benchmarks.tags FOLDER quality|claims|select|audits|speed [--tables a,b] [--seeds 0 1 2]
+    python -m tests.benchmarks.tags FOLDER quality|claims|select|audits|counts|speed [--tables a,b] [--seeds]
 
 FOLDER has `tags/` with the real tables, and others with the tables that tag_tables.py makes tags of.
 Figures are percentages. `--embed` is left to SSLCLI_EMBED.
@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -156,8 +157,8 @@ def audits(case, seed, count=10):
     """Audits of 200 at a precision of 0.9: `false` ones, the tags `kept`, and whether counts `hold`."""
     out = sslcli.label(case.labeled(case.random_rows(seed, 300)), tags=";")
     out = out.filter(regex="^(label|ssl_)").assign(id=[f"r{row}" for row in out.index])
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        out.assign(label=None).to_csv("t.csv", index=False)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), contextlib.redirect_stdout(None):
+        out.to_csv("t.csv", index=False)
         for draw in range(count):
             Path("a.csv").unlink(missing_ok=True)
             ssl(f"audit t.csv --budget 200 --precision 0.9 --seed {draw} -o a.csv")
@@ -178,6 +179,18 @@ def audits(case, seed, count=10):
                     [each["low"] <= case.truth[each["name"]].mean() <= each["high"] for each in shares]
                 ),
             }
+
+
+def counts(case, seed):
+    """From random labels: how often an interval `holds`, and its `width` as a part of Wilson's."""
+    found = sslcli.count(case.labeled(case.random_rows(seed)), tags=";")
+    for each in found["classes"] if found["basis"] else ():
+        low, high = binomtest(each["known"], LABELS).proportion_ci(method="wilson")
+        share = case.truth[each["name"]].mean()
+        yield {
+            "holds": each["low"] - 1e-6 <= share <= each["high"] + 1e-6,
+            "width": (each["high"] - each["low"]) / (high - low),
+        }
 
 
 def speed():
@@ -219,14 +232,14 @@ def speed():
 
 
 def main():
-    jobs = {job.__name__: job for job in (quality, claims, select, audits)}
+    jobs = {job.__name__: job for job in (quality, claims, select, audits, counts)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("job", choices=[*jobs, "speed"])
     parser.add_argument("--tables", default=",".join(tag_tables.REAL + tag_tables.UNSEEN))
-    parser.add_argument("--seeds", type=int, nargs="+", default=(0, 1, 2))
+    parser.add_argument("--seeds", type=int, nargs="+", default=(3, 4, 5))
     options = parser.parse_args()
     if options.job == "speed":
         print(pd.DataFrame(speed()).round(2).to_string(index=False))

@@ -81,6 +81,11 @@ def test_a_tag_gains_from_one_that_it_comes_with():
     assert found[first, 1].mean() > 0.6 > 0.15 > found[~first, 1].mean()
 
 
+@pytest.mark.parametrize(("right", "low", "high"), [(1, 0.99, 1), (0.8, 0.76, 0.84)])
+def test_the_ceiling_is_how_often_the_surest_tags_are_right(right, low, high):
+    assert low < stacking.ceiling_for(np.full((300, 1), 0.999), np.arange(300)[:, None] < 300 * right) < high
+
+
 def test_a_rare_tag_gets_a_lower_threshold_unless_nothing_shows_it():
     rng = np.random.default_rng(0)
     rare = np.where(np.arange(1000) < 50, 0.25, 0.001)

@@ -1,13 +1,18 @@
+import inspect
 import re
 import subprocess
 import sys
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import sslcli
-from sslcli.registry import LABELING_COMMANDS
+from sslcli.options import ColumnOptions
+from sslcli.registry import LABELING_COMMANDS, METHODS, methods_of
 from tests.support import ROOT, blobs, frame_of, hide
 
 POINTS, TRUTH = blobs(rows=120, columns=3, gap=7)
@@ -95,3 +100,66 @@ def test_the_examples_in_the_manual_run(monkeypatch, tmp_path):
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
         exec(example, names)
     assert np.mean(names["chained"]["label_pseudo"] == ANSWERS) > 0.95
+
+
+KINDS = {
+    "pandas": (lambda frame: frame, lambda frame: frame),
+    "arrow": (lambda frame: pa.table(frame.reset_index(drop=True)), lambda frame: frame.to_pandas()),
+    "polars": (pl.from_pandas, lambda frame: frame.to_pandas()),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_whole_loop_runs_on_each_kind_of_frame(kind):
+    made, as_pandas = KINDS[kind]
+    points, truth = blobs(rows=400, columns=3, gap=7)
+    rows = frame_of(points, [-1] * 400).assign(answer=np.array(["a", "b"])[truth])
+    table = made(rows.set_axis(np.arange(400)[::-1] + 7))
+
+    def answered(batch):
+        assert type(batch) is type(table)
+        return made(as_pandas(batch).assign(label=lambda each: each["answer"]))
+
+    batch = sslcli.select(table, budget=20, ignore="answer", show="answer", people=2)
+    merged = sslcli.merge(table, answered(batch), ignore="answer")
+    assert as_pandas(merged).dropna(subset="label").eval("label == answer").sum() == 20
+    labeled = sslcli.label(merged)
+    assert sslcli.summary(labeled)["labels"][0]["given"] == 20
+    assert "answer" not in as_pandas(sslcli.audit(labeled, budget=5))
+    first = answered(sslcli.audit(labeled, budget=10, show="answer", precision=0.9))
+    second = answered(sslcli.audit(labeled, budget=60, after=first, show="answer", precision=0.9))
+    certified = sslcli.certify(labeled, first, second, precision=0.9)
+    assert type(certified) is type(table)
+    assert sslcli.summary(certified)["kept"] > 300
+    assert "Certificate" in sslcli.html_report(certified)
+    share = next(each for each in sslcli.count(labeled, first, second)["classes"] if each["name"] == "a")
+    assert share["low"] <= np.mean(truth == 0) <= share["high"]
+
+
+def test_polars_and_arrow_columns_come_back_in_their_own_types(frame):
+    table = pl.from_pandas(frame).with_columns(
+        pl.col("label").cast(pl.Enum(["b", "a"])), pl.lit("x").alias(" note "), pl.col("x0").cast(pl.Float32)
+    )
+    assert sslcli.label(table).select(table.columns).equals(table)
+    assert sslcli.label(table).select(table.columns).schema == table.schema
+    arrow = pa.table(table)
+    out = sslcli.propagate(sslcli.build_graph(arrow, k=7))
+    assert out.select(arrow.column_names).equals(arrow)
+    assert np.mean(out["label_pseudo"].to_numpy() == ANSWERS) > 0.95
+
+
+def test_answers_whose_index_was_lost_are_refused(frame):
+    frame = frame.reset_index(drop=True)
+    batch = sslcli.select(frame, budget=5).assign(label="a")
+    with pytest.raises(sslcli.SslError, match="differs from the rows that its index names"):
+        sslcli.merge(frame, batch.reset_index(drop=True))
+
+
+@pytest.mark.parametrize("command", sorted({method.command for method in METHODS}))
+def test_every_option_of_a_method_is_a_typed_keyword(command):
+    parameters = inspect.signature(getattr(sslcli, command.replace("-", "_"))).parameters
+    for option in (option for method in methods_of(command) for option in method.options):
+        assert parameters[option.name].annotation == option.type.__name__
+    assert {field.name for field in fields(ColumnOptions)} - set(parameters) <= {
+        "guess", "classes", "descriptions", "find",
+    }  # fmt: skip

@@ -3,18 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
+from sslcli.api.frames import is_frame, table_of
+from sslcli.api.keywords import AnyFrame
+from sslcli.budget.audits.promise import Promise
 from sslcli.budget.pool import Pool
 from sslcli.dataset.classes import with_label_column
-from sslcli.dataset.recipe import RECIPE_COLUMN, recipe_cells
-from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.errors import UsageError, nearest_hint
-from sslcli.formats.frames import from_dataframe, to_dataframe
 from sslcli.formats.reading import read_table
 from sslcli.labeling.class_file import read_class_file
 from sslcli.options import ColumnOptions, LabelingOptions, ReadOptions, class_file_in
@@ -23,10 +22,6 @@ from sslcli.registry.choice import Choice
 from sslcli.registry.method import SEED
 from sslcli.workspace.joined import options_with
 from sslcli.workspace.workspace import Workspace
-
-SUMMARY_KEY = "ssl_summary"
-# What Parquet would hold as metadata, such as a graph's fingerprint.
-METADATA_KEY = "ssl_metadata"
 
 
 class Call:
@@ -45,34 +40,34 @@ class Call:
         self._known.append(name)
         return self._left.pop(name, default)
 
-    def workspace(self, frame: pd.DataFrame, *, needs_label: bool = True) -> Workspace:
+    def workspace(self, frame: AnyFrame, *, needs_label: bool = True) -> Workspace:
         table, columns, seed, graph = self.opening(frame)
         table = with_label_column(table, columns)
         return Workspace(table, columns, seed, needs_label=needs_label, graph_file=graph)
 
     def others(self) -> list[Table]:
         """The DataFrames of `with_`: one, or a list."""
-        given = self.take("with_", [])
-        if not isinstance(given, list | tuple):
-            return [table_of(given, "the DataFrame `with_`")]
-        return [table_of(frame, f"the DataFrame `with_[{at}]`") for at, frame in enumerate(given)]
+        return tables_of(self.take("with_", []), "with_")
 
     def pool(
         self,
-        frame: pd.DataFrame,
+        frame: AnyFrame,
         show: tuple[str, ...] = (),
         *,
         needs_label: bool = False,
         others: Sequence[Table] = (),
+        answers: Sequence[Table] = (),
     ) -> Pool:
         """Comes last, as `finish` does. A label column that is named must exist, here or in `others`."""
         table, columns, seed, graph = self.opening(frame)
         self.finish()
         needs_label = needs_label or (bool(columns.label or table.recipe.columns.label) and not others)
         columns = options_with(table, columns, others)
-        return Pool(table, columns, seed, needs_label=needs_label, graph_file=graph, show=show)
+        return Pool(
+            table, columns, seed, needs_label=needs_label, graph_file=graph, show=show, answer_files=answers
+        )
 
-    def opening(self, frame: pd.DataFrame) -> tuple[Table, ColumnOptions, int, Table | None]:
+    def opening(self, frame: AnyFrame) -> tuple[Table, ColumnOptions, int, Table | None]:
         """What a workspace is opened with: the table, its column options, the seed and the graph."""
         columns: dict[str, Any] = described_classes(self.take("classes", ()))
         for field in fields(ColumnOptions):
@@ -86,7 +81,7 @@ class Call:
         graph_file = None if graph is None else table_of(graph, "the DataFrame `graph`")
         return table, ColumnOptions(**columns), seed, graph_file
 
-    def only_workspace(self, frame: pd.DataFrame, *, needs_label: bool = True) -> Workspace:
+    def only_workspace(self, frame: AnyFrame, *, needs_label: bool = True) -> Workspace:
         workspace = self.workspace(frame, needs_label=needs_label)
         self.finish()
         return workspace
@@ -96,6 +91,12 @@ class Call:
         values = {field.name: self.take(field.name, field.default) for field in taken}
         values["class_shares"] = shares_text(values.get("class_shares"))
         return LabelingOptions(**values)
+
+    def promise(self) -> Promise:
+        find, per_class = self.take("find"), bool(self.take("per_class"))
+        return Promise(
+            self.take("precision"), self.take("recall"), per_class, None if find is None else str(find)
+        )
 
     def method(self, command: str, name: str | None) -> tuple[Method, dict[str, Any]]:
         method = find_method(command, name)
@@ -114,6 +115,12 @@ class Call:
             raise UsageError(f"{self._function}() has no option {name!r} here.{hint}")
 
 
+def tables_of(frames: AnyFrame | Sequence[AnyFrame], name: str) -> list[Table]:
+    if not isinstance(frames, Sequence) or isinstance(frames, str):
+        return [table_of(cast(AnyFrame, frames), f"the DataFrame `{name}`")]
+    return [table_of(frame, f"the DataFrame `{name}[{at}]`") for at, frame in enumerate(frames)]
+
+
 def texts(value: object) -> tuple[str, ...]:
     """One value or several, as the command line would give them."""
     return tuple(map(str, value if isinstance(value, Iterable) and not isinstance(value, str) else [value]))
@@ -123,8 +130,8 @@ def described_classes(classes: object) -> dict[str, tuple[str, ...]]:
     """From names, a mapping of names to descriptions, a frame with a row for each class, or such a file."""
     if isinstance(classes, Mapping):
         return {"classes": texts(classes), "descriptions": texts(each or "" for each in classes.values())}
-    if isinstance(classes, pd.DataFrame):
-        file = read_class_file(table_of(classes, "the DataFrame `classes`"))
+    if is_frame(classes):
+        file = read_class_file(table_of(cast(AnyFrame, classes), "the DataFrame `classes`"))
     else:
         names = tuple(str(classes).split(",")) if isinstance(classes, str | PathLike) else texts(classes)
         if not (isinstance(classes, str | PathLike) and (path := class_file_in(names))):
@@ -137,27 +144,3 @@ def shares_text(shares: str | Mapping[Any, float] | None) -> str | None:
     if shares is None or isinstance(shares, str):
         return shares
     return ",".join(f"{name}={share}" for name, share in dict(shares).items())
-
-
-def table_of(frame: pd.DataFrame, name: str) -> Table:
-    if not isinstance(frame, pd.DataFrame):
-        raise UsageError(
-            f"Expected a pandas DataFrame, not {type(frame).__name__}. Make one with pandas first."
-        )
-    table = from_dataframe(frame, name)
-    return replace(table, data=table.data.replace_schema_metadata(frame.attrs.get(METADATA_KEY)))
-
-
-def frame_of(result: Result[object]) -> pd.DataFrame:
-    table = result.table
-    frame = to_dataframe(table)
-    # A column, unlike attrs, survives merging and saving, so that an ignored column stays ignored.
-    if table.recipe.departs:
-        texts = recipe_cells(table.recipe)
-        codes = np.full(len(frame), len(texts) - 1, np.int8)
-        codes[:1] = 0
-        frame[RECIPE_COLUMN] = pd.Categorical.from_codes(codes, pd.Index(texts))
-    metadata = {key.decode(): value.decode() for key, value in (table.data.schema.metadata or {}).items()}
-    own = table.origin.frame[0].attrs if table.origin.frame else {}
-    frame.attrs = {**own, SUMMARY_KEY: result.summary, METADATA_KEY: metadata}
-    return frame

@@ -1,4 +1,4 @@
-"""Tables from and to pandas, for the Python API."""
+"""Tables from and to pandas and Arrow, for the Python API."""
 
 from dataclasses import replace
 from typing import Any
@@ -23,6 +23,22 @@ def from_dataframe(frame: pd.DataFrame, name: str) -> Table:
     return replace(table, origin=Origin(frame=(frame.iloc[:, kept], table.data)))
 
 
+def from_arrow(data: pa.Table, name: str) -> Table:
+    table = finish(Table(without_views(data), name, dialect=Dialect("parquet")))
+    kept = [position for position, column in enumerate(data.column_names) if column.strip() != "ssl_recipe"]
+    return replace(table, origin=Origin(frame=(data.select(kept), table.data)))
+
+
+def to_arrow(table: Table) -> pa.Table:
+    """Columns that came from an Arrow table and have not changed come back as they were."""
+    original, converted = table.origin.frame or (pa.table({}), pa.table({}))
+    data = table.data
+    for at, name in enumerate(table.data.column_names):
+        if (was := converted.schema.get_field_index(name)) >= 0 and _same(data[at], converted[was]):
+            data = data.set_column(at, original.field(was), original[was])
+    return data
+
+
 def _converted(name: str, series: "pd.Series[Any]") -> pa.Table:
     if series.dtype != object:
         try:
@@ -38,7 +54,9 @@ def _converted(name: str, series: "pd.Series[Any]") -> pa.Table:
 
 def to_dataframe(table: Table) -> pd.DataFrame:
     """Columns that came from a frame and have not changed come back as they were, with its index."""
-    frame, converted = table.origin.frame or (pd.DataFrame(), pa.table({}))
+    frame, converted = table.origin.frame or (None, None)
+    if not isinstance(frame, pd.DataFrame):
+        frame, converted = pd.DataFrame(), pa.table({})
     positions = {name: position for position, name in enumerate(converted.column_names)}
     names, columns, unchanged = [], [], 0
     for name, cells in zip(table.data.column_names, table.data.columns, strict=True):

@@ -117,7 +117,7 @@ class Call:
 
 def tables_of(frames: AnyFrame | Sequence[AnyFrame], name: str) -> list[Table]:
     if not isinstance(frames, Sequence) or isinstance(frames, str):
-        return [table_of(cast(AnyFrame, frames), f"the DataFrame `{name}`")]
+        return [table_of(cast(Any, frames), f"the DataFrame `{name}`")]
     return [table_of(frame, f"the DataFrame `{name}[{at}]`") for at, frame in enumerate(frames)]
 
 

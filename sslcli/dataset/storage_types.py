@@ -37,6 +37,8 @@ def viewless_type(kind: pa.DataType) -> pa.DataType:
 
 
 def _viewless_leaf(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _viewless_leaf(kind.value_type), kind.ordered)
     if isinstance(kind, pa.JsonType):
         return pa.json_(_viewless_leaf(kind.storage_type))
     if pa.types.is_string_view(kind):

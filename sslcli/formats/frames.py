@@ -54,7 +54,7 @@ def _converted(name: str, series: "pd.Series[Any]") -> pa.Table:
 
 def to_dataframe(table: Table) -> pd.DataFrame:
     """Columns that came from a frame and have not changed come back as they were, with its index."""
-    frame, converted = table.origin.frame or (None, None)
+    frame, converted = table.origin.frame or (None, pa.table({}))
     if not isinstance(frame, pd.DataFrame):
         frame, converted = pd.DataFrame(), pa.table({})
     positions = {name: position for position, name in enumerate(converted.column_names)}

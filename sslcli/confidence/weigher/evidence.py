@@ -47,7 +47,7 @@ def stacked(tasks: Sequence[Evidence]) -> Evidence:
 def _padded(parts: Sequence[Floats]) -> Floats:
     whole = np.zeros((len(parts), *map(max, zip(*(part.shape for part in parts), strict=True))), np.float32)
     for place, part in enumerate(parts):
-        whole[(place, *map(slice, part.shape))] = part
+        whole[place][tuple(map(slice, part.shape))] = part
     return whole
 
 

@@ -17,6 +17,7 @@ from sslcli.errors import SslError, nearest_hint
 from sslcli.features.conventions import Conventions
 from sslcli.features.examination import Examination, Finding
 from sslcli.features.spellings import plain
+from sslcli.features.use import folded
 from sslcli.given import one_hot
 
 _HEADER = re.compile(
@@ -59,9 +60,9 @@ def listed_classes(names: Iterable[object]) -> Table:
 
 def read_class_file(table: Table, *, assumes_header: bool = False) -> ClassFile:
     """With `assumes_header`, a first line that may be a class gets a note, and no refusal."""
-    table = _with_first_line(table, assumes_header)
+    table = _without_blank_rows(_with_first_line(table, assumes_header))
     filled = [name for name in table.data.column_names if any(_texts(table, name))]
-    first, *others = filled or table.data.column_names
+    first, *others = sorted(filled or table.data.column_names, key=lambda name: folded(name) == "description")
     names = _texts(table, first)
     if "" in names:
         raise SslError(f"{table.name}, {table.place(names.index(''))}: the first column must name a class.")
@@ -79,6 +80,13 @@ def read_class_file(table: Table, *, assumes_header: bool = False) -> ClassFile:
     texts = zip(names, *(_texts(table, name) for name in worded), strict=True)
     descriptions = [" ".join(filter(None, parts)) or name.replace("_", " ") for name, *parts in texts]
     return ClassFile(table, names, descriptions, worded, findings)
+
+
+def _without_blank_rows(table: Table) -> Table:
+    cells = zip(*(_texts(table, name) for name in table.data.column_names), strict=True)
+    rows = np.flatnonzero(list(map(any, cells)))
+    origin = replace(table.origin, positions=table.positions[rows], as_read=None)
+    return replace(table, data=table.data.take(rows), origin=origin)
 
 
 def _with_first_line(table: Table, assumes_header: bool) -> Table:

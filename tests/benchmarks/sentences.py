@@ -1,10 +1,10 @@
 """Sentence codes, and self-taught clustering, on Parquet tables with `text` and a full `label` column.
 
-    python -m tests.benchmarks.sentences FOLDER [--views] [--setfit PYTHON] [--select] [--speed PYTHON]
-        [--self-taught]
+    python -m tests.benchmarks.sentences FOLDER [--views] [--names] [--setfit PYTHON] [--select]
+        [--speed PYTHON] [--self-taught]
 
-FOLDER holds, at any depth, the tables of TEXTS, shuffled, and hwu64.parquet. PYTHON is the interpreter of an
-environment that has setfit, sentence-transformers and pyarrow.
+FOLDER holds, at any depth, the tables of TEXTS and NAMED, shuffled, and hwu64.parquet. PYTHON is the
+interpreter of an environment that has setfit, sentence-transformers and pyarrow.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import sslcli
 from tests.benchmarks.processes import SSL, accuracy_of, compile_package, run_timed, save_partly_labeled
 
 TEXTS = ("mpqa", "sst2", "subj", "sms_spam", "ag_news", "banking77")
+NAMED = ("ag_news", "sms_spam", "youtube_rules", "stance_llm")
 VIEW_ROWS = 3000  # or 80 for each class
 SETFIT_ROWS = 1000
 SELECT_ROWS = 20_000
@@ -90,6 +91,14 @@ def views(folder, seeds):
             print(f"{name} {per_class}: default {both:.1f}, words {words:.1f}, codes {alone:.1f}", flush=True)
 
 
+def names(folder):
+    for name in NAMED:
+        table = table_in(folder, name)[:VIEW_ROWS]
+        found = sslcli.label(table[["text"]], classes=sorted(set(table["label"])), embed="auto")
+        right, confidence = np.mean(found["label_pseudo"] == table["label"]), found["label_confidence"].mean()
+        print(f"{name}: accuracy {100 * right:.1f}, mean confidence {100 * confidence:.1f}", flush=True)
+
+
 def setfit(folder, scratch, python, seeds):
     """Whole processes on 8 labels a class, each with its defaults, and with no code cached."""
     given, labeled = scratch / "in.parquet", scratch / "out.parquet"
@@ -155,6 +164,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--views", action="store_true")
+    parser.add_argument("--names", action="store_true")
     parser.add_argument("--setfit", metavar="PYTHON")
     parser.add_argument("--select", action="store_true")
     parser.add_argument("--speed", metavar="PYTHON")
@@ -166,6 +176,8 @@ def main():
         scratch = Path(name)
         if arguments.views:
             views(folder, arguments.seeds)
+        if arguments.names:
+            names(folder)
         if arguments.setfit:
             setfit(folder, scratch, arguments.setfit, arguments.seeds)
         if arguments.select:

@@ -70,10 +70,17 @@ def test_the_rows_correct_names_that_lie_off_center_also_in_uneven_classes():
     [("c.txt", ""), ("c.txt", "Class\n"), ("c.csv", "class_name\n"), ("teams.csv", "team\n")],
 )
 def test_a_list_of_classes_may_lack_a_header(read, name, header):
-    assert read_class_file(read(f"{header}lost card\ntech\nfraud\n", name)).names == [
+    assert read_class_file(read(f"{header}lost card\n \ntech\nfraud\n\n", name)).names == [
         "lost card",
         "tech",
         "fraud",
+    ]
+
+
+def test_the_descriptions_may_come_first(read):
+    assert read_class_file(read("Description,team\nmy card is lost,a\nthe app crashed,b\n")).names == [
+        "a",
+        "b",
     ]
 
 

@@ -46,7 +46,8 @@ def find_tag_suspects(task: TagTask, groups: Ints) -> TagSuspects:
     distinct = task.with_labels(given.without(np.delete(given.rows, firsts)))
     marks, counts = given.members[given.classes], distinct.given.counts
     is_checked = np.minimum(counts, len(firsts) - counts) >= LEAST_LABELS
-    predicted, doubt, missed = np.zeros(marks.shape), np.zeros(marks.shape), 0.0
+    predicted: Floats = np.zeros(marks.shape)
+    doubt, missed = np.zeros(marks.shape), 0.0
     if is_checked.any():
         predicted = _predicted(distinct)[given.rows[firsts]][groups]
         found, missed = _flips(predicted[firsts][:, is_checked], marks[firsts][:, is_checked])

@@ -6,14 +6,13 @@ from typing import TypedDict, cast
 
 import numpy as np
 
-from sslcli.confidence.accuracy import Estimate, NoEstimate
 from sslcli.confidence.claims import assess
 from sslcli.confidence.folds import Folds
 from sslcli.confidence.grading import gain, grade, share
 from sslcli.confidence.table_tasks import labels_and_tasks
 from sslcli.confidence.task import Task
 from sslcli.confidence.twins import with_twins_grouped
-from sslcli.confidence.validation import Trial, pick_in_each_fold, run_trial
+from sslcli.confidence.validation import Trial, on_the_table, pick_in_each_fold, run_trial
 from sslcli.dataset.labels import Labels, refuse_tags, require_classes
 from sslcli.errors import SslError, UsageError
 from sslcli.labeling import tag_evaluation
@@ -222,17 +221,8 @@ def _compare(
     best = next(each for each in ranked if each in candidates)
     with step("Labeling the table"):
         estimate = assess(task_for(best), best.method.load()(task_for(best))).accuracy
-    table_accuracy, is_fair = None, isinstance(estimate, Estimate) and estimate.basis == "random labels"
-    if isinstance(estimate, NoEstimate):
-        notes.append(f"These scores describe the labeled rows alone. {estimate.note(labels.column)}")
-    elif is_fair:
-        table_accuracy = held_out["accuracy"]
-    else:
-        table_accuracy = round(estimate.accuracy, 4)
-        notes.append(
-            "The labels are no random sample, and these scores describe them. On the unlabeled rows, "
-            f"expect {estimate.accuracy:.0%} of {best.name} ({estimate.low:.0%} to {estimate.high:.0%})."
-        )
+    table_accuracy, is_fair, cautions = on_the_table(estimate, held_out["accuracy"], best.name, labels.column)
+    notes += cautions
     comparison = {
         "column": labels.column,
         "given": len(task.given.rows) + len(task.repeats),

@@ -7,6 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from sslcli.arrays import Floats, Ints
+from sslcli.confidence.accuracy import Estimate, NoEstimate
 from sslcli.confidence.folds import Folds
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.task import Guesses, Task
@@ -53,6 +54,21 @@ def cross_fitted(task: Task, without: Callable[[Ints], Floats]) -> Floats:
         fitted[given.rows] = 0
         probabilities += fitted * (len(fold) / len(dealt))
     return probabilities
+
+
+def on_the_table(
+    estimate: Estimate | NoEstimate, held_out: float, name: str, column: str
+) -> tuple[float | None, bool, list[str]]:
+    """The accuracy to expect on the unlabeled rows, whether it is the `held_out` one, and notes if not."""
+    if isinstance(estimate, NoEstimate):
+        return None, False, [f"These scores describe the labeled rows alone. {estimate.note(column)}"]
+    if estimate.basis == "random labels":
+        return held_out, True, []
+    note = (
+        "The labels are no random sample, and these scores describe them. On the unlabeled rows, "
+        f"expect {estimate.accuracy:.0%} of {name} ({estimate.low:.0%} to {estimate.high:.0%})."
+    )
+    return round(estimate.accuracy, 4), False, [note]
 
 
 def pick_in_each_fold(trials: Sequence[Trial], folds: Folds) -> Guesses:

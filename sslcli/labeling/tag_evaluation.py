@@ -7,9 +7,9 @@ from typing import Any, TypedDict, cast
 import numpy as np
 
 from sslcli.arrays import UNLABELED, Floats, Ints, Mask
-from sslcli.confidence.accuracy import NoEstimate
 from sslcli.confidence.grading import share
 from sslcli.confidence.twins import with_twins_grouped
+from sslcli.confidence.validation import on_the_table
 from sslcli.dataset.labels import Labels, codes_among
 from sslcli.errors import SslError
 from sslcli.progress import step
@@ -128,17 +128,10 @@ def compare_on_tags(
     picked = grades_of(truth, marks, probabilities, names)
     with step("Labeling the table"):
         estimate = run_tags(runs[best][0], replace(task, inputs=runs[best][1])).accuracy
-    table_accuracy, is_fair = None, not isinstance(estimate, NoEstimate) and estimate.basis == "random labels"
-    if isinstance(estimate, NoEstimate):
-        notes.append(f"These scores describe the labeled rows alone. {estimate.note(labels.column)}")
-    elif is_fair:
-        table_accuracy = picked["accuracy"]
-    else:
-        table_accuracy = round(estimate.accuracy, 4)
-        notes.append(
-            "The labels are no random sample, and these scores describe them. "
-            "`ssl label` estimates those of the other rows."
-        )
+    table_accuracy, is_fair, cautions = on_the_table(
+        estimate, picked["accuracy"], f"{best}'s whole sets", labels.column
+    )
+    notes += cautions
     return {
         "column": labels.column,
         "has_tags": True,

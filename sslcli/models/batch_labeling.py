@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from sslcli.arrays import UNLABELED, Floats, chunks
 from sslcli.dataset.added import require_answers_merged, with_pseudo_labels
-from sslcli.dataset.cells import decoded, is_number, is_text
+from sslcli.dataset.cells import decoded, is_list, is_number, is_text
 from sslcli.dataset.columns import columns_named, find_column, listing, match_columns
 from sslcli.dataset.labels import Labels, class_key, may_be_marker, read_labels, refuse_tags
 from sslcli.dataset.mixed import MIXED
@@ -170,13 +170,20 @@ def _with_tags(
 ) -> tuple[Table, Tally]:
     assert head.tagging
     options = plan.recipe.columns
-    notation = head.tagging.notation(pa.type_for_alias(head.class_type), options.case_sensitive)
+    notation = head.tagging.notation(pa.type_for_alias(head.class_type), options)
     labels = Labels(head.column, np.full(table.data.num_rows, UNLABELED), (), pa.nulls(0), notation=notation)
-    if (
-        column is not None
-        and (given := read_labels(table, column, options, tag_spelling(table, column) or notation.tags)).names
-    ):
-        labels = given
+    if column is not None:
+        labels = read_labels(table, column, options, tag_spelling(table, column) or notation.tags)
+        # The column's type decides, and not its cells, so that every batch of a stream is written alike.
+        kind = decoded(table.data[column][:0]).type
+        if is_text(kind) or (is_list(kind) and not pa.types.is_null(kind.value_type)):
+            notation = replace(
+                notation,
+                declared=labels.notation.declared,
+                kind=kind,
+                quote=notation.quote if is_text(kind) else None,
+            )
+        labels = replace(labels, notation=notation)
     require_answers_merged(table, labels, stem)
     familiar = np.maximum(screened.familiar, LEAST_BELIEF)
     probabilities, unfamiliar = head.student.apply(screened.points, belief * familiar)

@@ -14,6 +14,7 @@ from sslcli.given import Given
 from sslcli.models.distilling import LANDMARK_COUNTS, fitted, landmarks_of, learned_rows, with_reach
 from sslcli.models.student import Student
 from sslcli.numerics.lbfgs import minimize
+from sslcli.options import ColumnOptions
 from sslcli.tags.stacking import LEAST_DOUBT
 from sslcli.tags.tagger import Tagger
 
@@ -55,9 +56,14 @@ class Tagging:
             tagger, notation.tags.separator, notation.tags.is_spaced, is_list(notation.kind), notation.quote
         )
 
-    def notation(self, item_type: pa.DataType, case_sensitive: bool) -> Notation:
+    def notation(self, item_type: pa.DataType, options: ColumnOptions) -> Notation:
         kind = pa.list_(item_type) if self.is_list else pa.string()
-        return Notation((), kind, self.quote, TagSpelling(self.separator, self.is_spaced, case_sensitive))
+        return Notation(
+            (),
+            kind,
+            self.quote,
+            TagSpelling(options.tags or self.separator, self.is_spaced, options.case_sensitive),
+        )
 
 
 def distill_tags(points: Floats, probabilities: Floats, given: Given, seed: int) -> TagStudent:

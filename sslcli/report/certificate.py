@@ -7,6 +7,7 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Mask
 from sslcli.budget.audits.betting import RISK
 from sslcli.budget.audits.statement import SHARE_UNITS, ClassFindings, Statement, imbalance
+from sslcli.dataset.list_cells import NO_TAG
 from sslcli.numerics.intervals import wilson_interval
 from sslcli.report.findings import Outcome
 from sslcli.report.markup import Markup, table, tag
@@ -29,6 +30,7 @@ def certificate_section(
     rows = [
         (outcome.names[code], f"{kept[code]:,}", f"{found[code].withheld:,}", *_measured(found[code]))
         for code in outcome.largest_first
+        if outcome.marks is None or outcome.names[code] != NO_TAG
     ]
     header = (outcome.noun, "pseudo-labels", "withheld", "audited precision", "share of all rows")
     return tag(

@@ -127,7 +127,7 @@ def _confidence_sections(outcome: Outcome) -> Iterator[Markup]:
         tag(
             "p",
             "Rows without a given label."
-            + " It is that in a row's whole set." * (outcome.marks is not None)
+            + " Confidence is in a row's whole set of tags." * (outcome.marks is not None)
             + " Gray ones are withheld." * bool(len(outcome.withheld)),
             class_="hint",
         ),

@@ -95,7 +95,10 @@ def _two_sided(inference: Inference) -> Inference:
     """`Shift` compares a row's two likeliest classes, so a single tag gets a column for its absence."""
     if inference.held_out.shape[1] > 1:
         return inference
-    return Inference(*(np.hstack([each, 1 - each]) for each in (inference.probabilities, inference.held_out)))
+    everyone, held_out = (
+        np.hstack([each, 1 - each]) for each in (inference.probabilities, inference.held_out)
+    )
+    return Inference(everyone, held_out)
 
 
 def _ease(held_out: Floats, typical: Floats) -> float:

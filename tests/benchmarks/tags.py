@@ -158,7 +158,11 @@ def audits(case, seed, count=10):
     """Audits of 200 at a precision of 0.9: `false` ones, the tags `kept`, and whether counts `hold`."""
     out = sslcli.label(case.labeled(case.random_rows(seed, 300)), tags=";")
     out = out.filter(regex="^(label|ssl_)").assign(id=[f"r{row}" for row in out.index])
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
         out.to_csv("t.csv", index=False)
         for draw in range(count):
             Path("a.csv").unlink(missing_ok=True)

@@ -30,7 +30,7 @@ NOTABLE_SHARE = 0.05  # of rows of new kinds
 # The chi-square statistic must exceed its mean by this much a row, however many rows prove a change.
 LEAST_EFFECT = 0.01
 CLIP = 2.5  # standard deviations, so that a few outliers raise no alarm
-DEPENDENCE = 1.15  # Brown's correction to Fisher's method, as the tests' logarithms correlate a little
+DEPENDENCE = 1.3  # Brown's correction to Fisher's method, as the tests' logarithms correlate a little
 BAND_QUANTILES = (0.25, 0.5, 0.75, 0.9, 0.97)
 BANDS = len(BAND_QUANTILES) + 1
 _FAR_BANDS = (BANDS - 2, BANDS - 1)

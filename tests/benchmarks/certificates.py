@@ -154,7 +154,7 @@ def main():
     parser.add_argument("--budgets", type=int, nargs="+", default=[200, 500])
     parser.add_argument("--audits", type=int, default=1050, help="of each kind, shared among the tables")
     parser.add_argument("--bargain", type=int, default=0, help="its audits of each table")
-    parser.add_argument("--seed", type=int, default=2, help="for the labels; the aim was tuned on 0 and 1")
+    parser.add_argument("--seed", type=int, default=2, help="for the labels; the aim was tuned on others")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the labeled tables")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

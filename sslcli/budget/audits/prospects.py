@@ -23,7 +23,8 @@ _FIRST_SHARE = 0.85  # of the risk, for the exact bound on the first round
 _SHIFTS, _SLOPES = (each.ravel() for each in np.meshgrid(np.linspace(-5, 5, 21), [0.2, 0.5, 0.75, 1, 1.4, 2]))
 # Held-out labels fix the general level far better than they do the most confident rows' error rate.
 _PIVOT, _SPREAD = logit(0.3), 0.4
-_LOG_PRIOR = -2.5 * np.log1p((_SHIFTS / _SPREAD) ** 2 / 4) - (np.log(_SLOPES) / 0.6) ** 2 / 2
+_CAUTION = 0.25  # where a table has rows worth certifying, few labels tend to understate their confidence
+_LOG_PRIOR = -2.5 * np.log1p(((_SHIFTS + _CAUTION) / _SPREAD) ** 2 / 4) - (np.log(_SLOPES) / 0.6) ** 2 / 2
 _POINTS = 400  # rows that stand for all
 _FIRST_Z = 2.0  # about how far, in standard deviations, the exact bound looks at one cut-off
 _POOLED_WEIGHT = 0.3  # about what the search among cut-offs leaves of a bet's wealth
@@ -32,7 +33,7 @@ _HOPELESS = 0.01  # and the chance at which a round is too small to decide
 _FEW_ROWS = 200  # so many may all be audited; of more, advice asks for at most half
 # A first round aims at no fewer rows than this times its size: a denser sample adds little, and would
 # shut out rows that are better than their confidence.
-_WIDTH = 4
+_WIDTH = 5
 _WORTH_AIMING = 1.03  # else a round is uniform, which serves more purposes
 
 

@@ -26,7 +26,7 @@ HARDER = 2.2  # asked only of labels that are no random sample anyway
 PLAINLY_NOT_RANDOM = 3.5
 NOT_BY_QUOTA = 5.0  # even counts are a sign of their own that each class was sampled
 MOST_SHARE_GAP = 0.12  # between random labels' shares and the method's, in total variation
-# Held-out scores come from fits that differ from the final one, which adds to the variance of the recalls.
+# Held-out scores come from fits that differ from the final one, which adds to their variance.
 REFITTING = 1.3
 MOST_LOPSIDED = 100  # labels of the largest class for each of the next
 MOST_UNTESTED = 0.25  # the share of the rows in classes with no held-out label
@@ -138,7 +138,10 @@ def as_random(task: Task, inference: Inference) -> Estimate:
     """The estimate if the labels are a random sample of the table."""
     is_right = inference.held_out.argmax(axis=1) == task.held_out_classes
     untested = task.given.counts[_untestable(task)].sum() * len(is_right) / len(task.given.rows)
-    return _from_counts(is_right.sum(), len(is_right), untested, len(is_right), "random labels")
+    # The open rows' own accuracy is a draw too. Very few of them stand for more rows of their kind.
+    part = 1 / (REFITTING + len(is_right) / max(np.count_nonzero(task.is_open), 3 * len(is_right), 1))
+    right, tested = part * is_right.sum(), part * len(is_right)
+    return _from_counts(right, tested, part * untested, len(is_right), "random labels")
 
 
 def _untestable(task: Task) -> Mask:

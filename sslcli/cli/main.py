@@ -27,11 +27,10 @@ MODULES = {
 }
 # The panels of `ssl --help`.
 COMMANDS = {
-    "Label": ("label", "propagate", "self-train", "cluster", "train", "predict"),
-    "Prepare": ("inspect", "build-graph", "embed", "similar"),
-    "Spend a budget": ("select", "annotate", "merge", "plan"),
-    "Trust": ("evaluate", "check", "audit", "certify", "count", "report"),
-    "Borrow": ("transfer", "zero-shot"),
+    "The usual path": ("select", "annotate", "merge", "label", "audit", "certify", "report"),
+    "Look and measure": ("inspect", "check", "evaluate", "plan", "count", "similar"),
+    "Other rows and classes": ("predict", "transfer", "zero-shot"),
+    "Single methods, to chain": ("embed", "build-graph", "propagate", "self-train", "cluster", "train"),
 }
 
 
@@ -52,6 +51,7 @@ def _root(
 
     \b
     Examples:
+      ssl annotate data.csv --budget 50
       ssl label data.csv -o labeled.csv
       ssl build-graph data.csv | ssl propagate | ssl self-train > labeled.csv
     """

@@ -1,10 +1,9 @@
 """What is claimed for labels that were not drawn at random."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 
 from sslcli.blend import blend
 from sslcli.confidence.accuracy import Estimate, NoEstimate
@@ -36,13 +35,15 @@ def claimed(points, truth, chances, rows):
     return claims, np.mean((claims.inference.guesses().classes == truth)[task.is_open])
 
 
-def test_random_labels_get_the_wilson_interval_and_keep_their_confidence():
+def test_random_labels_get_a_score_interval_and_keep_their_confidence():
     points, truth, chances = two_gaussians(0, 0.5)
     claims, _ = claimed(points, truth, chances, np.arange(101))
-    interval = binomtest(int(np.sum(chances[:101].argmax(axis=1) == truth[:101])), 101).proportion_ci(
-        method="wilson"
+    found, ends = (
+        np.mean(chances[:101].argmax(axis=1) == truth[:101]),
+        np.array(astuple(claims.accuracy)[1:3]),
     )
-    assert (claims.accuracy.low, claims.accuracy.high) == pytest.approx(tuple(interval))
+    variance = ends * (1 - ends) * (1.3 / 101 + 1 / (len(truth) - 101))
+    assert (ends - found) / np.sqrt(variance) == pytest.approx([-1.96, 1.96], abs=1e-3)
     assert np.array_equal(claims.inference.probabilities, chances)
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sslcli.arrays import Floats, Ints, Mask
-from sslcli.confidence.accuracy import LEAST_SAMPLE
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.label_shift import factors_for_shares
 from sslcli.confidence.task import Task
@@ -15,13 +14,18 @@ from sslcli.given import Given
 from sslcli.guesses.consensus import Consensus, consensus_of
 from sslcli.guesses.correction import PRIORS, Correction, Prior, corrected
 from sslcli.guesses.gathering import gathering_of
+from sslcli.guesses.label_model import is_rule
 from sslcli.numerics.softmax import softmax
 from sslcli.progress import step
 
 BLEND = "labels"
 # A class with under this part of an even share in the consensus is one that the sources do not know of.
 NEGLECTED = 0.02
+LEAST_COMPARED = 100
 NOISES = np.array([prior.noise for prior in PRIORS])
+BELIEFS = np.array([prior.belief for prior in PRIORS])
+# The same, where the guesses have nothing in common with what the labels teach of the other rows.
+UNRELATED_BELIEFS = np.array([0.15, 0.1, 0.75])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,17 +50,19 @@ def fuse(task: Task, blend: Callable[[Task], Inference]) -> Fused:
     consensus: Consensus = outside.fitted[given.class_count]
     votes, named = outside.votes or Votes.none(task.size), dict(consensus.terms)
     usual = consensus.at(votes, typical)
-    gathering = gathering_of(task, votes, consensus.at(votes, given.rows), usual)
-    from_labels, is_neglected = None, np.zeros(given.class_count, bool)
+    gathering = gathering_of(task, votes, consensus, usual)
+    from_labels, is_neglected, beliefs = None, np.zeros(given.class_count, bool), BELIEFS
     if len(gathering.fair) == len(given.rows) > 0 and not outside.stands_alone:
         from_labels = _from_labels(task, blend)
         named[BLEND] = np.log(from_labels.clip(1e-4) / from_labels[typical].mean(axis=0).clip(1e-4))
         is_neglected = (given.counts > 0) & (usual.mean(axis=0) < NEGLECTED / given.class_count)
+        if _are_unrelated(votes.take(typical), from_labels[typical]):
+            beliefs = UNRELATED_BELIEFS
     terms = np.array(list(named.values()), np.float32).reshape(-1, task.size, given.class_count)
     # Of very many labels, only the held-out ones have fair scores from the blend.
     taught = np.intersect1d(gathering.fair, task.folds.rows[~is_neglected[task.held_out_classes]])
     with step("Weighing the guesses"):
-        found, held_out, parts = _weighed(task, consensus, taught, gathering.rates, votes, terms)
+        found, held_out, parts = _weighed(task, consensus, taught, gathering.rates, votes, terms, beliefs)
     logits = found.logits(votes.cast, terms)
     if from_labels is not None and is_neglected.any():
         _leave_to_labels(logits, from_labels, is_neglected)
@@ -65,12 +71,11 @@ def fuse(task: Task, blend: Callable[[Task], Inference]) -> Fused:
         moves = np.log(factors_for_shares(softmax(logits[typical]), given.known_shares))
         logits, held_out = logits + moves, held_out + moves
     noise, weights = parts @ NOISES, dict(zip(named, found.weights.round(3).tolist(), strict=True))
-    is_untested = gathering.are_corrections and len(gathering.fair) < LEAST_SAMPLE
     return Fused(
         _probabilities(logits, noise[-1:]),
         _probabilities(held_out, noise[:-1]),
         details={"evidence": weights, "trust": round(float(1 - parts[-1, -1]), 3)},
-        bias="the labels contradict the guesses as corrections of them would" if is_untested else None,
+        bias=gathering.bias,
         from_features=(logits - votes.cast @ found.evidence).astype(np.float32),
         evidence=found.evidence,
         fair=gathering.fair,
@@ -78,7 +83,13 @@ def fuse(task: Task, blend: Callable[[Task], Inference]) -> Fused:
 
 
 def _weighed(
-    task: Task, consensus: Consensus, taught: Ints, rates: Floats, votes: Votes, terms: Floats
+    task: Task,
+    consensus: Consensus,
+    taught: Ints,
+    rates: Floats,
+    votes: Votes,
+    terms: Floats,
+    beliefs: Floats,
 ) -> tuple[Correction, Floats, Floats]:
     """The correction, the held-out rows' logits, and the priors' parts: for each of those rows, then for all.
 
@@ -101,10 +112,19 @@ def _weighed(
     fits = (np.log(chances[:, np.arange(len(tested)), task.held_out_classes]) * np.isin(tested, taught)).T
     # A fold's own labels have no say in the parts that it is tested with.
     own = (folds == np.arange(folds.max(initial=0) + 1)[:, None]) @ fits
-    beliefs = np.log([prior.belief for prior in PRIORS])
-    parts = softmax(beliefs + fits.sum(axis=0) - np.vstack([own[folds], np.zeros(len(PRIORS))]))
+    parts = softmax(np.log(beliefs) + fits.sum(axis=0) - np.vstack([own[folds], np.zeros(len(PRIORS))]))
     whole = Correction.mean([fitted(prior, taught) for prior in PRIORS], parts[-1])
     return whole, np.einsum("ip,pic->ic", parts[:-1], logits), parts
+
+
+def _are_unrelated(votes: Votes, from_labels: Floats) -> bool:
+    """Whether the blend expects the guesses no more than luck would. Every row tests that, labeled or not."""
+    has_guess = np.diff(votes.cast.indptr) > 0
+    if np.count_nonzero(has_guess) < LEAST_COMPARED or is_rule(votes).all():
+        return False
+    tally, expected = votes.tally(from_labels.shape[1])[has_guess], from_labels[has_guess]
+    products = np.vecdot(tally - tally.mean(axis=0), expected - expected.mean(axis=0))
+    return bool(products.mean() < 2 * products.std() / len(products) ** 0.5)
 
 
 def _from_labels(task: Task, blend: Callable[[Task], Inference]) -> Floats:

@@ -67,7 +67,7 @@ def gain_over_best(claims: Claims, votes: Votes) -> Gain | None:
     """The best source is picked on these same labels, which flatters it if anything."""
     task, truth = claims.task, claims.task.held_out_classes
     assert isinstance(claims.inference, Fused)
-    if not np.isin(task.folds.rows, claims.inference.fair).all() or not len(truth):
+    if claims.inference.bias or not np.isin(task.folds.rows, claims.inference.fair).all() or not len(truth):
         return None
     named = np.full((len(truth), len(votes.names)), np.bincount(truth).argmax())
     rows, symbols = votes.cast[task.folds.rows].nonzero()

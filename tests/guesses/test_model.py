@@ -17,10 +17,11 @@ from sslcli.dataset.votes import Votes
 from sslcli.features.matrices import Features
 from sslcli.given import Given
 from sslcli.guesses import end_model, label_model
-from sslcli.guesses.consensus import Consensus
+from sslcli.guesses.consensus import Consensus, consensus_of
 from sslcli.guesses.correction import Prior, corrected
 from sslcli.guesses.dependence import Dependence
-from sslcli.guesses.rating import ratings
+from sslcli.guesses.gathering import gathering_of
+from sslcli.guesses.rating import gain_over_best, ratings
 from sslcli.numerics.laplace.laplacian import Laplacian
 from sslcli.workspace.inputs import Inputs
 from sslcli.workspace.outside import Outside, SoftEvidence
@@ -140,10 +141,9 @@ def test_rules_for_one_class_leave_the_other_rows_to_the_other():
     assert accuracy(task_with(guesses, truth, points=points), truth) > 0.9
 
 
-@pytest.mark.parametrize("kind", ["contrary", "useless"])
-def test_labels_overrule_a_source_that_is_no_good(kind):
+def test_labels_overrule_a_reversed_source():
     points, truth, rng = table()
-    task = task_with(getattr(sources, kind)(points, truth, rng), truth, rng.permutation(ROWS)[:40], points)
+    task = task_with(sources.contrary(points, truth, rng), truth, rng.permutation(ROWS)[:40], points)
     assert accuracy(task, truth) > accuracy(replace(task, outside=None), truth) - 0.02
 
 
@@ -159,6 +159,40 @@ def test_labels_that_test_nothing_do_no_harm_and_give_no_estimate(labels):
     assert probabilities.max() <= UNCHECKED_CEILING + 1e-6
     assert np.mean(probabilities.argmax(axis=1) == truth[task.is_open]) > 0.84
     assert ratings(claims, task.outside.votes)[0]["accuracy"] is None
+
+
+def judging(task):
+    """How many labels are let judge the guesses."""
+    consensus, votes = consensus_of(task, task.outside), task.outside.votes
+    return len(gathering_of(task, votes, consensus, consensus.at(votes, task.typical_rows)).fair)
+
+
+@pytest.mark.parametrize("classes", [3, 12])
+def test_corrections_are_told_from_random_labels_beside_a_source_that_is_never_right(classes):
+    rng = np.random.default_rng(0)
+    truth = np.arange(ROWS) % classes
+    points = (rng.normal(size=(classes, 20))[truth] + rng.normal(size=(ROWS, 20))) / 40**0.5
+    guess, order = sources.noisy(truth, 0.8, rng), rng.permutation(ROWS)
+    corrections = order[(guess != truth)[order]][:30]
+    assert judging(task_with(guess[:, None], truth, corrections, points)) == 0
+    shifted = (guess + 1) % classes
+    assert judging(task_with(shifted[:, None], truth, order[(shifted != truth)[order]][:30], points)) == 30
+
+
+def test_a_few_labels_are_enough_to_drop_a_useless_source():
+    points, truth, rng = table()
+    task = task_with(sources.useless(points, truth, rng), truth, rng.permutation(ROWS)[:9], points)
+    assert accuracy(task, truth) > accuracy(replace(task, outside=None), truth) - 0.03
+
+
+def test_a_source_that_has_seen_the_labels_gives_no_estimate():
+    _, truth, rng = table()
+    guess, labeled = sources.noisy(truth, 0.7, rng), rng.permutation(ROWS)[:40]
+    guess[labeled] = truth[labeled]
+    task = task_with(guess[:, None], truth, labeled)
+    claims = run_method(learn, task)
+    assert "matches every label" in claims.accuracy.reason
+    assert gain_over_best(claims, task.outside.votes) is None
 
 
 def test_labels_by_class_do_not_inflate_a_rare_class():

@@ -1,5 +1,6 @@
 """The classes of a label column, with those that only --classes or --guess name."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,11 +10,11 @@ import pyarrow as pa
 from sslcli.arrays import UNLABELED
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.columns import columns_named, listing, match_columns
-from sslcli.dataset.guess_columns import guess_columns
+from sslcli.dataset.guess_columns import MAY_BE_CLASSES, guess_columns, loose_key
 from sslcli.dataset.joined_classes import with_classes_of
 from sslcli.dataset.labels import Labels, class_key, partly_filled
 from sslcli.dataset.table import Table
-from sslcli.dataset.votes import GuessColumn, Votes, further_classes, other_classes, votes_of
+from sslcli.dataset.votes import GuessColumn, Votes, further_classes, other_classes, require_guesses, votes_of
 from sslcli.errors import SslError
 from sslcli.options import ColumnOptions
 from sslcli.wording import counted
@@ -30,10 +31,7 @@ class Classes:
 
 def read_classes(table: Table, labels: Labels, options: ColumnOptions) -> Classes:
     exact, own = options.case_sensitive, labels
-    markers = {"", *(class_key(marker, exact) for marker in options.unlabeled)}
-    named = [name for name in options.classes if class_key(name, exact) not in markers]
-    labels = _with_classes(labels, named, exact)
-    votes = None
+    labels, votes = with_named_classes(labels, options), None
     if options.guess:
         match_columns(table, options.guess, "--guess")  # refuses a name that picks nothing
         if not (names := guess_columns(table, options)):
@@ -50,23 +48,49 @@ def read_classes(table: Table, labels: Labels, options: ColumnOptions) -> Classe
         if not labels.names and not labels.notation.declared:
             labels = replace(labels, values=as_arrow([], _guessed_type(table, names)))
         columns = [GuessColumn.read(table, name, labels, options) for name in names]
-        further = further_classes(table, columns, labels, exact)
+        require_guesses(table, columns, labels)
         # --classes says which there are, so any other guess is a stray.
-        labels = labels if len(named) > 1 else _with_classes(labels, further, exact)
+        if not (is_closed := len(_named(options)) > 1):
+            labels = _with_classes(labels, further_classes(columns, labels, exact), exact)
+            columns = [column.spelled_as(labels, exact) for column in columns]
         votes, strays = votes_of(columns, labels, table.data.num_rows)
         if (
             len(own.names) > 1
             and strays.total() + votes.cast.nnz
             and min(votes.class_of, default=2**31) >= len(own.names)
         ):
-            raise other_classes(table, max(columns, key=lambda column: column.counts.total()), own)
-        if strays:
-            note = (
-                f"Read {counted(strays.total(), 'cell')} of the guesses as no opinion, for naming no class: "
-                f"{listing((text for text, _ in strays.most_common()), 4)}. --classes says which there are."
-            )
-            labels = replace(labels, notes=(*labels.notes, note))
+            raise other_classes(table, max(columns, key=lambda column: column.counts.total()), own.names)
+        notes = _stray_notes(strays) + ([] if is_closed else _open_notes(own, labels, columns))
+        labels = replace(labels, notes=(*labels.notes, *notes))
     return Classes(labels, _descriptions(labels, options), votes)
+
+
+def with_named_classes(labels: Labels, options: ColumnOptions) -> Labels:
+    return _with_classes(labels, _named(options), options.case_sensitive)
+
+
+def _named(options: ColumnOptions) -> list[str]:
+    markers = {"", *(class_key(marker, options.case_sensitive) for marker in options.unlabeled)}
+    return [name for name in options.classes if class_key(name, options.case_sensitive) not in markers]
+
+
+def _stray_notes(strays: Counter[str]) -> list[str]:
+    note = (
+        f"Read {counted(strays.total(), 'cell')} of the guesses as no opinion, for naming no class: "
+        f"{listing((text for text, _ in strays.most_common()), 4)}. --classes says which there are."
+    )
+    return [note] * bool(strays)
+
+
+def _open_notes(own: Labels, labels: Labels, columns: Sequence[GuessColumn]) -> list[str]:
+    """On values that may or may not be classes, where nothing but the guesses says."""
+    if len(own.names) > 1:
+        further = labels.names[len(own.names) :]
+        note = f"The guesses also name {listing(further, 4)}, which no label has. If such a value is no class"
+        return [f"{note}, list the classes in --classes."] * bool(further)
+    words = {word for column in columns for word in column.abstentions if loose_key(word) in MAY_BE_CLASSES}
+    note = f"Read {listing(sorted(words), 4)} in the guesses as no opinion. If that is a class"
+    return [f"{note}, list the classes in --classes."] * bool(words)
 
 
 def with_label_column(table: Table, options: ColumnOptions) -> Table:

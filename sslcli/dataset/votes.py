@@ -10,16 +10,17 @@ from scipy.sparse import csr_array
 
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.dataset.columns import listing
-from sslcli.dataset.labels import MAX_CLASSES, Labels, class_key, may_be_marker
+from sslcli.dataset.guess_columns import bare, guessed_codes, is_fraction, is_no_opinion, loose_key
+from sslcli.dataset.labels import MAX_CLASSES, Labels, class_key
 from sslcli.dataset.notation import label_texts
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 from sslcli.options import ColumnOptions
 
-_ABSTENTIONS = ("abstain", "none", "unknown", "unsure")  # unless the labels have such a class
-_DECORATION = " \t\r\n.!\"'`*"  # that a language model puts around its answer
 # A value that no label has is a class only if it has this part of the commonest value's votes.
 LEAST_SHARE = 0.01
+MOST_FRACTIONS = 3  # more values between -1 and 1 are scores
+_FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n", "x"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,26 +65,35 @@ class GuessColumn:
     name: str
     texts: list[str]  # its different cells, with "" for no opinion
     positions: Ints  # which of them each row has
+    abstentions: tuple[str, ...] = ()  # the words that were read as no opinion
 
     @classmethod
     def read(cls, table: Table, name: str, labels: Labels, options: ColumnOptions) -> "GuessColumn":
+        """A cell that names one of the classes of `labels` takes its spelling."""
         spellings, positions, _ = label_texts(table, name)
         if len(spellings) > 25 * MAX_CLASSES:
             raise _not_classes(table, name, spellings)
-        markers = {class_key(marker, options.case_sensitive) for marker in options.unlabeled}
-        bare = [text.strip(_DECORATION) or text.strip() for text in spellings]
-        texts = []
-        for text, plain, *codes in zip(
-            spellings, bare, *map(labels.codes_of, (spellings, bare)), strict=True
-        ):
-            key = class_key(plain, options.case_sensitive)
-            if (code := next((code for code in codes if code != UNLABELED), None)) is not None:
+        exact = options.case_sensitive
+        markers = {class_key(marker, exact) for marker in options.unlabeled}
+        texts, abstentions = [], []
+        for text, code in zip(spellings, guessed_codes(labels, spellings, exact), strict=True):
+            if code != UNLABELED:
                 texts.append(labels.names[code])
-            elif key in markers or may_be_marker(key) or key.casefold() in _ABSTENTIONS:
+            elif markers.intersection(class_key(each, exact) for each in (text, bare(text))):
                 texts.append("")
+            elif is_no_opinion(text):
+                texts.append("")
+                abstentions.append(bare(text))
             else:
-                texts.append(labels.notation.name_of(plain) if text else "")
-        return cls(name, texts, positions)
+                texts.append(labels.notation.name_of(bare(text)))
+        return cls(name, texts, positions, tuple(abstentions))
+
+    def spelled_as(self, labels: Labels, exact: bool) -> "GuessColumn":
+        """The same for classes that were added since."""
+        pairs = zip(self.texts, guessed_codes(labels, self.texts, exact), strict=True)
+        return replace(
+            self, texts=[text if code == UNLABELED else labels.names[code] for text, code in pairs]
+        )
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -95,18 +105,35 @@ class GuessColumn:
         return +counts
 
 
-def further_classes(table: Table, columns: Sequence[GuessColumn], labels: Labels, exact: bool) -> list[str]:
+def require_guesses(table: Table, columns: Sequence[GuessColumn], labels: Labels) -> None:
+    """Refuse a column of scores or text, or one that names the classes in another way than the rest do."""
+    for column in columns:
+        others = [text for text in column.counts if text not in labels.names]
+        repeated = sum(rows for rows in column.counts.values() if rows > 1)
+        is_text = len(column.counts) > 20 and 2 * repeated < column.counts.total()
+        if (is_text and others) or sum(map(is_fraction, others)) > MOST_FRACTIONS:
+            raise _not_classes(table, column.name, list(column.counts))
+    widest = max(columns, key=lambda column: (len(column.counts) > 1, column.counts.total()))
+    if len(labels.names) > 1:
+        names = labels.names
+    elif len(widest.counts) > 1 and 2 * widest.counts.total() > len(widest.positions):
+        names = (*labels.names, *(text for text, _ in widest.counts.most_common()))
+    else:
+        return
+    known = set(map(loose_key, names))
+    for column in columns:
+        keys = set(map(loose_key, column.counts))
+        # A rule may name a class of its own, but a flag only says that it fired.
+        if keys.isdisjoint(known) and (len(keys) > 1 or (keys & _FLAGS and known.isdisjoint(_FLAGS))):
+            raise other_classes(table, column, names)
+
+
+def further_classes(columns: Sequence[GuessColumn], labels: Labels, exact: bool) -> list[str]:
     """The classes that guesses name and no label has. `exact` is --case-sensitive."""
     spellings: dict[str, Counter[str]] = {}
     for column in columns:
-        known = [text for text in column.counts if text in labels.names]
-        repeated = sum(rows for rows in column.counts.values() if rows > 1)
-        if len(column.counts) > 20 and 2 * repeated < column.counts.total():
-            raise _not_classes(table, column.name, list(column.counts))
-        if len(labels.names) > 1 and len(column.counts) > 1 and not known:
-            raise other_classes(table, column, labels)
         for text, rows in column.counts.items():
-            spellings.setdefault(class_key(text, exact), Counter())[text] += rows
+            spellings.setdefault(loose_key(text, exact), Counter())[text] += rows
     votes = {each.most_common(1)[0][0]: each.total() for each in spellings.values()}
     least = LEAST_SHARE * max(votes.values(), default=0)
     return sorted(name for name, rows in votes.items() if rows >= least and name not in labels.names)
@@ -133,11 +160,11 @@ def votes_of(columns: Sequence[GuessColumn], labels: Labels, size: int) -> tuple
     return Votes(names, cast, np.array(source_of, np.intp), np.array(class_of, np.intp)), strays
 
 
-def other_classes(table: Table, column: GuessColumn, labels: Labels) -> SslError:
+def other_classes(table: Table, column: GuessColumn, names: Sequence[str]) -> SslError:
     values = [text for text, _ in column.counts.most_common()]
     return SslError(
         f"--guess: column {column.name!r} of {table.name} holds {listing(values, 4)}, and the classes are "
-        f"{listing(labels.names, 4)}. Spell each guess as its class, and leave it blank for no opinion."
+        f"{listing(names, 4)}. Spell each guess as its class, and leave it blank for no opinion."
     )
 
 

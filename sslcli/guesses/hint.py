@@ -9,8 +9,9 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.cells import distinct_cells, is_number
+from sslcli.dataset.classes import with_named_classes
 from sslcli.dataset.columns import listing
-from sslcli.dataset.guess_columns import guess_columns
+from sslcli.dataset.guess_columns import guess_columns, guessed_codes, is_no_opinion
 from sslcli.dataset.labels import Labels
 from sslcli.workspace.workspace import Workspace
 
@@ -24,6 +25,7 @@ _TELLING = re.compile(r"guess|pred|label|llm|gpt|model|rule|annot|rater|worker|v
 
 def guess_hint(workspace: Workspace, labels: Labels) -> list[str]:
     """A note, if some columns hold the label's own classes and agree with the labels more than by chance."""
+    labels = with_named_classes(labels, workspace.options)
     taken = {*guess_columns(workspace.table, workspace.options), *workspace.ignored}
     names = [
         use.name
@@ -51,8 +53,8 @@ def guess_hint(workspace: Workspace, labels: Labels) -> list[str]:
 def _is_guess(texts: list[str], positions: Ints, labels: Labels) -> bool:
     if len(texts) > 2 * len(labels.names) + 20:
         return False
-    codes = np.array(labels.codes_of(texts))[positions]
-    filled = np.array([bool(text.strip()) for text in texts])[positions]
+    codes = np.array(guessed_codes(labels, texts, case_sensitive=False))[positions]
+    filled = (codes != UNLABELED) | ~np.array(list(map(is_no_opinion, texts)))[positions]
     if np.count_nonzero(codes != UNLABELED) <= LEAST_MATCHING * filled.sum():
         return False
     both = (codes != UNLABELED) & (labels.codes != UNLABELED)

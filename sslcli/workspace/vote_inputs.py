@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from sslcli.arrays import Ints
-from sslcli.dataset.keys import random_order
+from sslcli.dataset.keys import random_order, row_keys
+from sslcli.dataset.stems import our_columns
 from sslcli.dataset.votes import Votes
 from sslcli.features.matrices import Features
 from sslcli.workspace.inputs import Inputs
@@ -13,6 +14,8 @@ from sslcli.workspace.joined import Joined
 from sslcli.workspace.workspace import Workspace
 
 MOST_DIMENSIONS = 64
+PROBED_ROWS = 1000
+JITTER = 0.03  # beside a typical row's length of 1
 
 
 class VoteInputs(Inputs):
@@ -29,6 +32,9 @@ class VoteInputs(Inputs):
         points = votes.cast @ axes.astype(np.float32)
         points -= points.mean(axis=0)
         points /= np.sqrt(points.var(axis=0).sum()) or 1
+        # Equal guesses do not make two items copies, of which `select` would ask about only one.
+        if _has_items(workspace, votes):
+            points += JITTER / points.shape[1] ** 0.5 * rng.standard_normal(points.shape, np.float32)
         super().__init__(Features.from_array(points), seed=workspace.seed)
         self._own, self._names = workspace.own if isinstance(workspace, Joined) else workspace, votes.names
 
@@ -37,3 +43,12 @@ class VoteInputs(Inputs):
         return random_order(
             self._own.table, [self._own.id_column] if self._own.id_column else list(self._names)
         )
+
+
+def _has_items(workspace: Workspace, votes: Votes) -> bool:
+    """Whether other columns, such as an id, tell the rows apart. If not, equal rows share one answer."""
+    table = workspace.table
+    taken = {*votes.names, *our_columns(table), *(labels.column for labels in workspace.labels)}
+    others = [name for name in table.data.column_names if name not in taken]
+    keys = row_keys(table, None, others, np.arange(min(table.data.num_rows, PROBED_ROWS)))
+    return len(set(keys)) > 0.9 * len(keys)

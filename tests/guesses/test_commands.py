@@ -9,7 +9,10 @@ import pandas as pd
 import pytest
 
 import sslcli
+from sslcli.api.calls import Call
+from sslcli.confidence.table_tasks import classes_of
 from sslcli.errors import SslError
+from sslcli.guesses.hint import guess_hint
 from tests.benchmarks.guess_sources import noisy
 from tests.budget.commands import in_scratch_folder, ssl  # noqa: F401
 from tests.budget.test_tutorial import followed, shape
@@ -47,6 +50,53 @@ def test_a_process_labels_from_guesses_alone_and_claims_no_accuracy(shell, tmp_p
     assert not any(name.startswith("by_") for name in read_text_table(tmp_path / "audit.csv"))
 
 
+def read(cells, labels=(), **options):
+    """The class that each of these guesses names, with "" for none; and the notes."""
+    frame = pd.DataFrame({"guess": [*cells, *[""] * len(labels)], "label": [*[""] * len(cells), *labels]})
+    workspace = Call("label", {"guess": "guess", **options}).workspace(frame.assign(id=range(len(frame))))
+    classes = classes_of(workspace)
+    tally = classes.votes.tally(len(classes.labels.names))[: len(cells)]
+    return [classes.labels.names[row.argmax()] if row.any() else "" for row in tally], classes.labels.notes
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels", "expected"),
+    [
+        (["Top up", "top-up,", "“a fee”", "**TOP_UP**"], ["top_up", "a_fee"], "top_up|top_up|a_fee|top_up"),
+        (["cat", "cat", "“Cat”", "dog", "dog", "DOG;"], [], "cat|cat|cat|dog|dog|dog"),
+        (["-", "#N/A", "<NA>", "???", "I don't know.", "-1.0", "NaN", "cat", "dog"], [], "|||||||cat|dog"),
+        (["-", "+", "none", "?"], ["-", "+", "none"], "-|+|none|"),
+        (["a", "b.", "A"], ["A", "B"], "A|B|A"),
+        (["a", "A", "b"], ["A", "a", "B"], "a|A|B"),
+        (["1.0", "0.0", "1"], [], "1|0|1"),
+        ([".5", "5", "-5", "1-5", "1.5", "15"], [], ".5|5|-5|1-5|1.5|15"),
+        ([".NET", "C", "C#", "C++", "*", "**"], [], ".NET|C|C#|C++|*|**"),
+    ],
+)
+def test_what_a_cell_names(cells, labels, expected):
+    assert read(cells, labels)[0] == expected.split("|")
+
+
+def test_a_value_that_may_or_may_not_be_a_class_is_named():
+    cells = ["none", "mild", "severe"]
+    found, (note,) = read(cells)
+    assert found == ["", "mild", "severe"]
+    assert note.startswith("Read 'none' in the guesses as no opinion.")
+    assert read(cells, classes=cells) == (cells, ())
+    assert "also name 'error'" in read(["error", "mild"], ["mild", "severe"])[1][0]
+
+
+def test_select_fills_its_budget_where_many_items_have_the_same_guess():
+    frame = pets(features=False)[0][["id", "by_good"]]
+    assert len(sslcli.select(frame, guess="by_good", budget=12)) == 12
+
+
+def test_the_hint_knows_the_named_classes_and_passes_over_abstentions():
+    frame = pets()[0][["x0", "by_poor", "label"]].replace({"by_poor": {"": "abstain"}})
+    workspace = Call("label", {"classes": NAMES[:3]}).workspace(frame)
+    assert guess_hint(workspace, workspace.labels[0])[0].endswith("--guess by_poor.")
+
+
 def test_guesses_are_read_as_models_and_rules_write_them():
     frame, _ = pets()
     messy = frame.assign(
@@ -71,12 +121,15 @@ def test_numbered_guesses_give_numbered_labels():
     ("cells", "message"),
     [
         (np.arange(240) % 2 == 0, "holds 'true', 'false', and the classes are"),
+        (np.resize(["x", "", ""], 240), "holds 'x', and the classes are"),
         (np.linspace(0, 1, 240), "holds no classes"),
+        (np.linspace(0, 1, 240).round(1), "holds no classes"),
     ],
 )
-def test_a_column_that_names_no_classes_is_refused(cells, message):
+@pytest.mark.parametrize("labels", [0, 20])
+def test_a_column_that_names_no_classes_is_refused(cells, message, labels):
     with pytest.raises(SslError, match=f"(?i){message}"):
-        sslcli.label(pets(20)[0].assign(other=cells), guess=["by_good", "other"])
+        sslcli.label(pets(labels)[0].assign(other=cells), guess=["by_good", "other"])
 
 
 def test_a_class_that_only_guesses_name_is_given_out():
@@ -119,8 +172,9 @@ def test_a_column_of_the_same_classes_gets_a_hint():
 
 
 def test_ignoring_the_guesses_takes_back_the_recipes_option():
-    labeled = sslcli.label(pets(20)[0], guess="by_*")
+    labeled = sslcli.label(pets()[0], guess="by_*")
     assert len(summary_of(sslcli.label(labeled))["guesses"]) == 3
+    labeled["label"] = pets(12)[0]["label"]
     assert summary_of(sslcli.label(labeled, ignore="by_*"))["guesses"] == []
 
 

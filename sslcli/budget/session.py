@@ -155,8 +155,15 @@ class Session:
             self._skipped[list(rows)] = choice is None
             self.answered += len(rows) * (choice is not None)
             self.queue.spend(rows)
-        self.queue.put_first([*map(Question, ask_next), self.question])
+        self.ask_first(ask_next)
+
+    def ask_first(self, rows: Sequence[int]) -> None:
+        self.queue.put_first([*map(Question, rows), self.question])
         self._advance()
+
+    @property
+    def skipped(self) -> int:
+        return int(np.count_nonzero(self._skipped))
 
     @property
     def last_action(self) -> Action | None:

@@ -16,12 +16,16 @@ from sslcli.dataset.cells import as_mask, decoded, is_text
 
 PAGE_ROWS = 24
 MOST_WORDS = 8
+# With more skipped rows than a few, and than this part of the labels, the estimate needs a random sample.
+FEW_SKIPPED, MOST_SKIPPED = 2, 0.03
+SAMPLE_ROWS = 40
 
 
 @dataclass(frozen=True)
 class Page:
     rows: list[int]
     total: int  # of such rows, on this page and after it
+    sample: int = 0  # random rows that are asked in place of the page
 
 
 class Grid:
@@ -39,11 +43,22 @@ class Grid:
         """
         return int(self._session.queue.is_open(np.array(self._due, np.intp)).sum())
 
+    def missing_sample(self) -> list[int]:
+        """Random rows to ask about first, where skipping may have kept the model's errors from the labels."""
+        session = self._session
+        if session.skipped <= max(FEW_SKIPPED, MOST_SKIPPED * session.labels.is_labeled.sum()):
+            return []
+        start = session.labels.task.inputs.random_order[:SAMPLE_ROWS]
+        return start[session.queue.is_open(start)].tolist()
+
     def page(self, choice: Choice | None, words: Sequence[str]) -> Page:
         """Open rows that hold all of `words`; with none, those that are suggested as `choice`."""
         session = self._session
         if self.waiting and not words:
             return Page([], 0)
+        if not words and session.queue.suggestions and (sample := self.missing_sample()):
+            session.ask_first(sample)
+            return Page([], 0, len(sample))
         suggested = self._suggested_as(choice)
         wanted = session.queue.is_open(slice(self._size)) & (self._holding(words) if words else suggested)
         if choice is not None:

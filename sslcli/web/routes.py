@@ -112,7 +112,7 @@ class Routes:
         page = self._grid.page(choice, words)
         tiles = [tile_of(self._session, row, words) for row in page.rows]
         about = {"total": page.total, "canSuggest": bool(sizes), "waiting": self._grid.waiting}
-        return {"choice": choice, "tiles": tiles, **about}
+        return {"choice": choice, "tiles": tiles, "sample": page.sample, **about}
 
     def _confirm(self, body: Json) -> None:
         choice = self._choice(body)

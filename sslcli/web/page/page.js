@@ -253,6 +253,7 @@ function showGridFoot() {
   let about;
   if (grid.query) about = [grid.total ? `${some} that match.` : "No unlabeled row matches."];
   else if (grid.waiting) about = [`First answer the ${counted(grid.waiting, "row")} that you unticked, one by one.`];
+  else if (grid.sample) about = [`Skipped rows would make the estimate too high, so first answer ${counted(grid.sample, "random row")}, one by one.`];
   else if (grid.total) about = [`${some} suggested as `, ...named(grid.choice), ". Untick the wrong ones."];
   else if (grid.canSuggest) about = ["No more rows are suggested as ", ...named(grid.choice), "."];
   else about = ["There are no suggestions yet. Search for a word, or answer more rows one by one."];

@@ -1,5 +1,6 @@
 """Signs that a label column's values are not the classes that they seem to be."""
 
+import html
 import re
 import shlex
 from collections import Counter
@@ -141,6 +142,7 @@ def _joined(names: Sequence[str]) -> list[str]:
 class JoinedTags:
     separator: str
     examples: list[str]
+    is_plain: bool = True  # else they may as well be paths, such as Bacteria;Firmicutes
 
     @property
     def doubt(self) -> str:
@@ -157,15 +159,14 @@ def joined_tags(names: Sequence[str], separators: str = JOINERS) -> JoinedTags |
 
     The parts of a path such as Sports|Tennis, or of Paris, France, keep their places.
     """
-    known = {name.casefold() for name in names}
+    # The marks in &amp; and &#39; join nothing.
+    folded = {name: html.unescape(name).casefold() for name in names}
+    known, doubtful = set(folded.values()), None
     for separator in separators:
         parts_of = {
             name: parts
-            for name in names
-            if len(
-                parts := list(dict.fromkeys(filter(None, map(str.strip, name.casefold().split(separator)))))
-            )
-            > 1
+            for name, text in folded.items()
+            if len(parts := list(dict.fromkeys(filter(None, map(str.strip, text.split(separator)))))) > 1
         }
         orders = Counter(map(frozenset, set(map(tuple, parts_of.values()))))
         found = [
@@ -178,9 +179,11 @@ def joined_tags(names: Sequence[str], separators: str = JOINERS) -> JoinedTags |
             for place, part in enumerate(parts):
                 places.setdefault(part, set()).add(place)
         moving = sum(len(each) > 1 or (part in known and each != {0}) for part, each in places.items())
-        # Hardly any class has a semicolon in its name, so there it is enough that a part comes again.
-        if separator == ";" and sum(map(len, parts_of.values())) > len(places.keys() - known):
+        # Few classes have a semicolon in their name, so there it is enough that one part is a class.
+        if separator == ";" and places.keys() & known:
             found = found or list(parts_of)
         if found or (moving > 1 and moving >= _MOVING_PARTS * len(places)):
             return JoinedTags(separator, found or list(parts_of))
-    return None
+        if separator == ";" and sum(map(len, parts_of.values())) > len(places):
+            doubtful = JoinedTags(separator, list(parts_of), is_plain=False)
+    return doubtful

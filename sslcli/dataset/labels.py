@@ -266,7 +266,8 @@ def _tag_labels(
 def _refuse_joined(table: Table, column: str, names: tuple[str, ...]) -> None:
     """Refuse to take each combination of tags for a class."""
     # 0,5 and 5,0 may well be numbers.
-    if found := joined_tags([name for name in names[:MAX_CLASSES] if not re.fullmatch(r"-?\d+,\d+", name)]):
+    found = joined_tags([name for name in names[:MAX_CLASSES] if not re.fullmatch(r"-?\d+,\d+", name)])
+    if found and found.is_plain:
         raise SslError(
             f"{table.name}, column {column!r}: {found.doubt}, not like separate classes. "
             f"Pass {found.option} if they are tags, or --categorical {shlex.quote(column)} "

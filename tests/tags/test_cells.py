@@ -97,7 +97,7 @@ def test_single_letters_keep_their_case():
         ["billing", "login", "billing#login"],
         ["x|y", "y|x"],
         ["a1,b1", "b1,c1", "a1,c1,d1", "c1,d1"],
-        ["red;big", "red;small"],
+        ["red;big", "red"],
     ],
 )
 def test_joined_tags_stop_the_run(names):
@@ -114,6 +114,8 @@ def test_joined_tags_stop_the_run(names):
         ["Sports", "Sports|Tennis", "Sports|Golf", "News|World"],
         ["Paris, France", "Lyon, France", "Washington, DC", "Seattle, Washington", "Rome, Italy"],
         ["C#", "F#", "C"],
+        ["Home &amp; Garden", "Home &amp; Kitchen", "Men&#39;s", "Women&#39;s"],
+        ["Bacteria;Firmicutes;Bacilli", "Bacteria;Firmicutes;Clostridia", "Unknown"],
         ["black", "white", "black/white"],
         ["1,000", "2,000", "10,000"],
         ["0,5", "1,5", "2,5", "5,0", "1", "2"],

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from sslcli.arrays import UNLABELED, Ints
+from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.budget.answers.batch import CHECK_ENDINGS, KEY_COLUMN
 from sslcli.budget.answers.label_cells import cells_for
 from sslcli.budget.answers.reader import Answer, answers_in, kept_as_typed
@@ -194,6 +194,13 @@ class Pool(Workspace):
         """In place of `task`, for a column of tags. It may have no label."""
         workspace = self.joined or self
         return tag_task(workspace, self.column_labels, TableInputs(workspace))
+
+    def is_unread(self, size: int) -> Mask:
+        """Of the first `size` rows, those with a picture that cannot be read."""
+        found = np.zeros(size, bool)
+        for each in self.unread.values():
+            found[: len(each)] |= each[:size]
+        return found
 
     def require_open_rows(self) -> None:
         if (self.column_labels.codes != UNLABELED).all():

@@ -8,8 +8,10 @@ from pathlib import Path
 from sslcli.budget import BUDGET, STRATEGY
 from sslcli.budget.pool import Pool
 from sslcli.budget.session import Session
+from sslcli.dataset.cells import as_text
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
+from sslcli.formats.reading import read_table
 from sslcli.formats.writing import write_table
 from sslcli.wording import counted, printable
 from sslcli.workspace.description import CommandSummary, note_lines
@@ -69,17 +71,22 @@ def run(
 
 
 def table_for_folder(table: Table, folder: Path) -> Path:
-    """Answers need a file, so a folder of pictures gets a table beside it."""
+    """Answers need a file, so a folder of pictures gets a table beside it, or goes on with the one it has."""
     if table.dialect.format == "parquet":
         raise UsageError("annotate writes into TABLE, so name a file. For a folder, use `ssl select`.")
     beside = folder if folder.name not in ("", "..") else folder.resolve()
-    if (path := beside.with_name(f"{beside.name}.csv")).exists():
+    if not (path := beside.with_name(f"{beside.name}.csv")).exists():
+        write_table(table, path)
+    elif _pictures_in(read_table(path)) != _pictures_in(table):
         raise SslError(
-            f"The answers for {folder} would go into {path}, which exists. "
+            f"The answers for {folder} would go into {path}, which exists and lists other pictures. "
             "To go on with that table, name it in place of the folder."
         )
-    write_table(table, path)
     return path
+
+
+def _pictures_in(table: Table) -> set[str]:
+    return set(as_text(table.data["image"]).to_pylist()) if "image" in table.data.column_names else set()
 
 
 def describe(summary: Summary) -> Iterator[str]:

@@ -71,6 +71,8 @@ def run(
     if not len(selection.rows):
         why = f"{pool.table.name}: every unlabeled row is excluded, or a copy of a labeled one."
         raise SslError(f"{why} {skip_note}" if journal else why)
+    is_unread = pool.is_unread(len(barred))[selection.rows]
+    suggestions = {at: each for at, each in suggestions.items() if not is_unread[at]}
     hands = _hands(len(selection.rows), team, pool.seed) if team else {}
     notes = pool.notes() + search_notes + [skip_note] * bool(journal)
     if len(selection.rows) < options.budget:

@@ -49,6 +49,7 @@ from sslcli.features.vectors import Lists, number_lists
 from sslcli.pictures.cells import Pictures, looks_like_pictures, picture_folder
 from sslcli.wording import printable
 
+_SENTENCE_WORDS = 6  # cells of so many are text, even if a file's name ends them
 _PROBE = 512  # distinct values, to rule a kind out by
 # Scripts without spaces come first, or a whole sentence of theirs would count as one word.
 _WORD = (
@@ -125,10 +126,13 @@ class Examination:
                 f"{self._table.name}: column {self._name!r} holds {why}. "
                 "It must hold paths of files, which start from the table's folder."
             )
+        if not is_text(self._column.type):
+            return Finding(self._use("unused", why))
         # A few names that recur may be a category. Many would be read as words, and mislead.
-        if is_text(self._column.type) and (finding := self._words()).use.kind == "category":
+        is_prose = np.median([len(each.name.split()) for each in probe]) >= _SENTENCE_WORDS
+        if (finding := self._words()).use.kind == "category" or is_prose:
             return finding
-        return Finding(self._use("unused", why))
+        return Finding(self._use("unused", why, "--text reads them as words"))
 
     def _by_cells(self, forced: Kind | None) -> Finding:
         if (numbers := stored_numbers(self._column, self._conventions.decimal or ".")) is not None:

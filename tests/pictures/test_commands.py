@@ -113,6 +113,8 @@ def test_paths_are_never_read_as_words(truth, monkeypatch):
     table.assign(image="https://pictures.invalid/" + table["image"]).to_csv("urls.csv", index=False)
     table.to_csv("lost.csv", index=False)
     table.to_csv("data/both.csv", index=False)
+    table.assign(image="Somebody could not open the file " + table["image"]).to_csv("log.csv", index=False)
+    assert "Used as text: image" in ssl("label log.csv --embed none -o l.csv")["text"]
     assert "never fetches" in ssl("label urls.csv -o l.csv")["text"]
     assert "pictures that are missing" in ssl("label lost.csv -o l.csv")["text"]
     with pytest.raises(SslError, match="start from the table's folder"):

@@ -151,11 +151,14 @@ def test_what_cannot_be_served_is_refused_at_once(monkeypatch):
 def test_a_folder_of_pictures_gets_a_table_for_its_answers(serve):
     write_model("model")
     write_pictures("photos", 6)
+    with pytest.raises(UsageError, match="--budget"):
+        ssl("annotate photos --web --embed model")
     server = serve("photos --budget 2 --classes red,green --embed model")
     question = server.call("state")["state"]["question"]
     assert server.request(question["cells"][0]["picture"]).headers["Content-Type"] == "image/jpeg"
     server.call("answer", row=question["row"], choice=[1])
     server.call("finish")
     assert (server.finish()[0], labels("photos.csv")) == (0, {question["row"]: "green"})
+    write_pictures("photos", 7)
     with pytest.raises(SslError, match=r"photos\.csv, which exists"):
         ssl("annotate photos --budget 2 --web")

@@ -138,7 +138,7 @@ def annotate(
         if (folder := Path(str(source.table))).is_dir():
             source = replace(source, table=str(annotate.table_for_folder(source.read(), folder)))
             typer.echo(
-                f"Listed the pictures of {folder} in {source.table}, which gets the answers.", err=True
+                f"The pictures of {folder} are listed in {source.table}, which gets the answers.", err=True
             )
         others = read_with(source, with_)
         summary = annotate.run(

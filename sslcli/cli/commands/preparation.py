@@ -138,17 +138,20 @@ def similar(
     destination: DestinationOptions,
     run: RunOptions,
     row: Annotated[
-        str | None, option(None, "KEY", "Find rows like this one: its --id or its ssl_key.")
+        str | None, option(None, "KEY", "Find rows like this one: its --id, its ssl_key or its picture.")
     ] = None,
-    query: Annotated[str | None, option(None, "TEXT", "Find rows whose text is like this.")] = None,
+    query: Annotated[
+        str | None, option(None, "TEXT", "Find rows like this text, or this picture file.")
+    ] = None,
     count: Annotated[int, option(None, "N", "How many rows.", "--count", "-n")] = 10,
 ) -> None:
-    """Find the rows nearest to a row or to a text, by their codes if the table is embedded.
+    """Find the rows nearest to a row, a text or a picture, by their codes if the table is embedded.
 
     \b
     Examples:
       ssl similar tickets.csv --id id --row T00042 -n 5
       ssl embed tickets.csv --method sentence | ssl similar --query "charged twice"
+      ssl similar photos/ --query cat.jpg
     """
     with run.running():
         from sslcli.budget.pool import Pool

@@ -153,6 +153,8 @@ def test_answers_whose_index_was_lost_are_refused(frame):
     batch = sslcli.select(frame, budget=5).assign(label="a")
     with pytest.raises(sslcli.SslError, match="differs from the rows that its index names"):
         sslcli.merge(frame, batch.reset_index(drop=True))
+    with pytest.raises(sslcli.SslError, match="seems to have been reset"):
+        sslcli.merge(frame, batch[["label"]].reset_index(drop=True))
 
 
 @pytest.mark.parametrize("command", sorted({method.command for method in METHODS}))

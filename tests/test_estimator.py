@@ -26,8 +26,9 @@ def test_scikit_learn_s_checks(estimator, check):
         np.where(CODES < 0, None, NAMES[CODES]),
         [NAMES[code] if code >= 0 else -1 for code in CODES],
         pd.Series(NAMES[CODES], dtype="category").where(CODES >= 0),
+        np.array([NAMES[code] if code >= 0 else ("", -1)[row % 2] for row, code in enumerate(CODES)]),
     ],
-    ids=["nan", "none", "minus one", "series"],
+    ids=["nan", "none", "minus one", "series", "as text"],
 )
 def test_it_gives_what_label_gives_however_gaps_are_marked(y):
     frame = pd.DataFrame(POINTS).add_prefix("x").assign(label=CODES)

@@ -45,10 +45,11 @@ def keyed(answers: Table, pool: Pool) -> Table:
     advice = "Keep the index that select() returned, or name a column that identifies the rows with id=."
     if not table.index.is_unique or ((places := table.index.get_indexer(rows.index)) < 0).any():
         raise SslError(f"The index of {answers.name} does not name one row each. {advice}")
-    for name in pool.own_columns:
-        if name in answers.data.column_names and not _are_alike(
-            answers.data[name], pool.table.data[name].take(places)
-        ):
+    shared = [name for name in pool.own_columns if name in answers.data.column_names]
+    if not shared and len(rows) < len(table) and rows.index.equals(pd.RangeIndex(len(rows))):
+        raise SslError(f"The index of {answers.name} seems to have been reset. {advice}")
+    for name in shared:
+        if not _are_alike(answers.data[name], pool.table.data[name].take(places)):
             raise SslError(
                 f"In {answers.name}, {name!r} differs from the rows that its index names. {advice}"
             )

@@ -30,8 +30,8 @@ MOST_SPARSE_COLUMNS, COMPONENTS = 1024, 128
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Learns from labeled and unlabeled rows as `ssl label` does, and labels new rows as `ssl predict` does.
 
-    In `y`, -1, None and NaN mark unlabeled rows. Beside a single other value, -1 is a class. The parameters
-    are the options of `sslcli.label` of the same names; `random_state` is its `seed`.
+    In `y`, -1, "", None and NaN mark unlabeled rows. Beside a single other value, -1 is a class. The
+    parameters are the options of `sslcli.label` of the same names; `random_state` is its `seed`.
 
     After `fit`, `transduction_` and `label_distributions_` have the class and the probabilities of each row
     of `X`, and `accuracy_` the estimate for the unlabeled ones, or None where the labels cannot show it.
@@ -90,16 +90,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        if reset:
+            self._reduction: Any = None
         if is_frame(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
             frame = X if isinstance(X, pd.DataFrame) else to_dataframe(table_of(X, "X"))
         else:
             X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=None, ensure_all_finite=False)
-            if reset:
-                is_wide = issparse(X) and X.shape[1] > MOST_SPARSE_COLUMNS
-                self._reduction = TruncatedSVD(COMPONENTS, random_state=0).fit(X) if is_wide else None
-            if reduction := getattr(self, "_reduction", None):
-                return pd.DataFrame({"components": list(reduction.transform(X))})
+            if reset and issparse(X) and X.shape[1] > MOST_SPARSE_COLUMNS:
+                self._reduction = TruncatedSVD(COMPONENTS, random_state=0).fit(X)
+            if self._reduction is not None:
+                return pd.DataFrame({"components": list(self._reduction.transform(X))})
             frame = pd.DataFrame(X.toarray() if issparse(X) else X).infer_objects()
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(frame.shape[1])])
         return frame.set_axis(names, axis=1)
@@ -122,9 +123,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 def _classes_and_codes(y: Any) -> tuple[Any, Ints]:
     # Beside text, numpy would turn -1 and NaN into text too.
     values = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else np.asarray(y), warn=True)
-    is_given = ~pd.isna(values)
-    if len(set((named := values[is_given]).tolist()) - {-1}) > 1:
-        is_given[is_given] = named.astype(object) != -1
+    cells = pd.Series(values, dtype=object)
+    is_named = ~(cells.isna() | cells.eq(""))
+    is_other = is_named & ~cells.isin([-1, "-1"])
+    is_given = (is_other if cells[is_other].nunique() > 1 else is_named).to_numpy()
     given = values[is_given]
     if given.dtype == object and not any(isinstance(each, str) for each in given):
         given = np.array(given.tolist())

@@ -169,10 +169,10 @@ def _unusual_places(task: Task, search: Search, places: Ints) -> Ints:
 
 
 def _first_copies(task: Task) -> Ints:
-    """For each row, the first with the same features. Such rows still differ in their links."""
+    """For each row, the first with the same features and guesses. Such rows still differ in their links."""
     if task.links is not None:
         return np.arange(task.size)
-    first, inverse = distinct_rows(task.features.dense)
+    first, inverse = distinct_rows(task.appearance(slice(None)))
     return first[inverse]
 
 

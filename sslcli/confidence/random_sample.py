@@ -56,5 +56,5 @@ def _copy_numbers(task: Task, *rows: Ints) -> list[Ints]:
     """A number for each of these rows, equal for copies. Links tell copies apart."""
     if task.links is not None or not task.has_features:
         return list(rows)
-    numbers = distinct_rows(task.features.dense[np.concatenate(rows)])[1]
+    numbers = distinct_rows(task.appearance(np.concatenate(rows)))[1]
     return np.split(numbers, np.cumsum([len(each) for each in rows[:-1]]))

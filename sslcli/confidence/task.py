@@ -161,6 +161,14 @@ class Task:
         repeats = np.delete(given.rows, kept)
         return replace(self, given=given.without(repeats), repeats=np.union1d(self.repeats, repeats))
 
+    def appearance(self, rows: Ints | slice) -> Floats:
+        """Equal for rows that no method can tell apart: their features, and a number for their guesses."""
+        if self.outside is None or self.outside.votes is None:
+            return self.features.dense[rows]
+        cast = self.outside.votes.cast[rows]
+        numbers = cast @ np.random.default_rng(0).random(cast.shape[1])
+        return np.column_stack([self.features.dense[rows], numbers.astype(np.float32)])
+
     def sample(self, count: int) -> Ints:
         """Up to `count` rows at random, ascending. A larger sample holds every smaller one."""
         return np.sort(self._shuffled[:count])

@@ -144,3 +144,10 @@ def test_the_estimated_accuracy_allows_for_selected_labels():
     assert summary["accuracy"]["estimate"] == pytest.approx(real, abs=0.05)
     assert summary["accuracy"]["low"] < real < summary["accuracy"]["high"]
     assert summary["accuracy"]["basis"] == "random sample"
+
+
+def test_rows_that_differ_only_in_their_guesses_are_no_copies():
+    rng = np.random.default_rng(0)
+    frame = frame_of(np.arange(200)[:, None] % 2, [-1] * 200)
+    frame = frame.assign(**{f"g{at}": rng.choice(["a", "b"], 200) for at in range(4)})
+    assert len(sslcli.select(frame, budget=12, guess="g*")) == 12

@@ -77,6 +77,11 @@ def encode(
     by_name, coders = sorted(uses, key=lambda use: (folded(use.name), use.name)), coders or {}
     used = tuple(use for use in by_name if use.kind not in ("unused", "picture") or use.name in coders)
     row_count = table.data.num_rows
+    if not used and row_count and (pictures := [use.name for use in uses if use.kind == "picture"]):
+        raise SslError(
+            f"{table.name} has only the pictures of {pictures[0]!r}, which this step does not take. "
+            "`ssl label` and `ssl select` read them directly."
+        )
     if not used or not row_count:
         raise SslError(f"{table.name} has no {'feature columns' if row_count else 'rows'} to learn from.")
     values = read_columns(table, used)

@@ -32,8 +32,8 @@ _DATES = (
 _MOMENT = re.compile(rf"(?:{_MONTH},?\s)?(?:{'|'.join(_DATES)})(?:[T\s,:].*)?")
 _IDENTIFIER = re.compile(r"(?=.*@|.*://|(?:\D*\d){4}|[0-9a-f]{8})\S+")
 _SAYS_UNLABELED = re.compile(r"un(?:labell?ed|categori[sz]ed|classified|assigned)|to ?do|tbd", re.IGNORECASE)
-JOINERS = "#;|,"
-_WORD_JOINERS = "+/&"  # common inside the name of one class
+JOINERS = "#;|,\n"
+_WORD_JOINERS = "+/& "  # common inside the name of one class
 _MOVING_PARTS = 0.2  # the share of the parts that must turn up in several places
 
 
@@ -151,7 +151,7 @@ class JoinedTags:
 
     @property
     def option(self) -> str:
-        return f"--tags {shlex.quote(self.separator)}"
+        return r"--tags $'\n'" if self.separator == "\n" else f"--tags {shlex.quote(self.separator)}"
 
 
 def joined_tags(names: Sequence[str], separators: str = JOINERS) -> JoinedTags | None:
@@ -182,7 +182,8 @@ def joined_tags(names: Sequence[str], separators: str = JOINERS) -> JoinedTags |
         # Few classes have a semicolon in their name, so there it is enough that one part is a class.
         if separator == ";" and places.keys() & known:
             found = found or list(parts_of)
-        if found or (moving > 1 and moving >= _MOVING_PARTS * len(places)):
+        # The words of any names turn up in several places.
+        if found or (separator != " " and moving > 1 and moving >= _MOVING_PARTS * len(places)):
             return JoinedTags(separator, found or list(parts_of))
         if separator == ";" and sum(map(len, parts_of.values())) > len(places):
             doubtful = JoinedTags(separator, list(parts_of), is_plain=False)

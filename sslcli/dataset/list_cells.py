@@ -21,6 +21,14 @@ _QUOTED_LIST = re.compile(rf"\[\s*(?:(?:{QUOTED})\s*(?:,\s*)?)+\]")
 # Label Studio's CSV export has this for several choices, and the bare name for one.
 _CHOICES = re.compile(r'\{"choices":\s*(\[.*\])\}')
 _BARE_LIST = re.compile(r"\[([^\[\]]*)\]")
+# PostgreSQL's arrays and Python's sets, or Python's tuples. Other words in parentheses may be one tag.
+_OTHER_BRACKETS = re.compile(rf"\{{([^{{}}]*)\}}|\(((?:\s*(?:{QUOTED})\s*,?)*)\)|set\(\)")
+
+
+def in_square_brackets(text: str) -> str:
+    """A cell of tags, with the brackets that `list_items` knows."""
+    match = _OTHER_BRACKETS.fullmatch(text := text.strip())
+    return f"[{match[1] or match[2] or ''}]" if match and not _CHOICES.fullmatch(text) else text
 
 
 def list_items(text: str, bare: bool) -> list[str] | None:
@@ -67,8 +75,8 @@ class TagSpelling:
 
     def split(self, text: str, bare: bool) -> list[str] | None:
         """The tags that a text names, or None if it is blank."""
-        items = list_items(text := text.strip(), bare or text == "[]")
-        parts = text.split(self.separator.strip() or None) if items is None else items
+        items = list_items(in_square_brackets(text), bare or text.strip() == "[]")
+        parts = text.split(self._divider or None) if items is None else items
         if not (tags := [tag for part in parts if (tag := part.strip())]) and items is None:
             return None
         return [tag for tag in tags if tag.casefold() != NO_TAG]
@@ -84,14 +92,19 @@ class TagSpelling:
         order = sorted(range(len(names)), key=lambda at: _alphabetically(names[at]))
         tags = np.array(names, object)[order][np.nonzero(sets[:, order])[1]].tolist()
         lists = (tags[start:stop] for start, stop in pairwise([0, *sets.sum(axis=1).cumsum().tolist()]))
-        if any(name.startswith("[") or re.search(self._marks, name) for name in names):
+        if any(name.startswith(("[", "{", "(", "set(")) or re.search(self._marks, name) for name in names):
             return list(map(self.join, lists))
         return [self._joiner.join(each) or NO_TAG for each in lists]
 
     @property
     def _marks(self) -> str:
         """A tag with one of these characters may not read back from joined text."""
-        return f"[{re.escape(self.separator.strip())}]" if self.separator.strip() else r"\s"
+        return f"[{re.escape(self._divider)}]" if self._divider else r"\s"
+
+    @property
+    def _divider(self) -> str:
+        """Empty where any white space divides tags. Those on lines of their own may hold spaces."""
+        return self.separator.strip(" ")
 
     @property
     def _joiner(self) -> str:

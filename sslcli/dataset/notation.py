@@ -25,7 +25,15 @@ from sslcli.dataset.cells import (
 )
 from sslcli.dataset.class_labels import declared_names
 from sslcli.dataset.columns import columns_named, fold
-from sslcli.dataset.list_cells import NO_TAG, QUOTED, USUAL_SEPARATOR, TagSpelling, list_items, list_text
+from sslcli.dataset.list_cells import (
+    NO_TAG,
+    QUOTED,
+    USUAL_SEPARATOR,
+    TagSpelling,
+    in_square_brackets,
+    list_items,
+    list_text,
+)
 from sslcli.dataset.stems import our_stems
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
@@ -182,6 +190,7 @@ def _tag_texts(table: Table, column: str, tags: TagSpelling) -> tuple[list[str],
         is_filled = list_lengths(cells) > 0 if is_list(kind) else as_mask(cells.is_valid())
         _refuse_record(table, column, int(is_filled.argmax()))
     texts, positions = distinct_cells(cells)
+    texts = list(map(in_square_brackets, texts))
     lists, quote = ({}, None) if is_list(kind) else _written_lists(table, column, texts, positions, bare=True)
     # Tools that export lists write an empty one for a row that nobody has labeled, unless they write nulls.
     has_empty_lists = "" in (*map(str.strip, texts), *table.recipe.columns.unlabeled) or not is_label_column(

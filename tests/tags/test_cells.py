@@ -41,6 +41,8 @@ def sets_in(workspace):
         (["['aa', 'bb']", "['bb' 'aa']", "['bb']", "[]", ""], {}),
         (['{"choices": ["aa", "bb"]}', '{"choices":["bb","aa"]}', "bb", "none", ""], {}),
         (["[aa, bb]", "[bb,aa]", "[bb]", "[]", ""], {}),
+        (["{aa,bb}", '{bb,"aa"}', "{bb}", "{}", ""], {"tags": ","}),
+        (["{'aa', 'bb'}", "('bb', 'aa')", "('bb',)", "set()", ""], {"tags": ","}),
     ],
 )
 def test_every_spelling_gives_the_same_sets_and_is_written_back(cells, options):
@@ -76,7 +78,7 @@ def test_declared_tags_go_by_name():
 
 
 def test_any_tags_read_back_as_themselves():
-    rng, pieces = np.random.default_rng(0), [*"ab;,|[]'\" \\", "é"]
+    rng, pieces = np.random.default_rng(0), [*"ab;,|[]{}()'\" \\", "é"]
     for _ in range(300):
         spelling = TagSpelling(rng.choice([";", ",", "|", " "]), bool(rng.integers(2)))
         tags = {"".join(rng.choice(pieces, rng.integers(1, 5))).strip() for _ in range(rng.integers(4))} - {
@@ -85,6 +87,16 @@ def test_any_tags_read_back_as_themselves():
         assert set(spelling.split(spelling.join(tags), bare=True)) == tags
         names, sets = list(tags), rng.random((3, len(tags))) < 0.6
         assert spelling.join_each(sets, names) == [spelling.join(compress(names, each)) for each in sets]
+
+
+def test_tags_on_lines_of_their_own_keep_their_spaces():
+    workspace = opened(["new feature\r\nbug", "(blank)"], tags="\n")
+    assert sets_in(workspace) == [{"new feature", "bug"}, {"(blank)"}]
+
+
+def test_tags_joined_by_spaces_get_a_note():
+    assert "--tags ' '" in opened(["haze", "water", "haze water", ""]).labels[0].notes[0]
+    assert not opened(["lost card", "card fee", "fee refund", "refund lost", ""]).labels[0].notes
 
 
 def test_single_letters_keep_their_case():
@@ -96,6 +108,7 @@ def test_single_letters_keep_their_case():
     [
         ["billing", "login", "billing#login"],
         ["x|y", "y|x"],
+        ["x\ny", "y\nx"],
         ["a1,b1", "b1,c1", "a1,c1,d1", "c1,d1"],
         ["red;big", "red"],
     ],

@@ -113,7 +113,7 @@ class Pool(Workspace):
         Guesses would sway the person whose answers are to test them. They show only if nothing else would.
         """
         guesses = guess_columns(self.table, self.options)
-        has_more = not {*self.ignored, *guesses}.issuperset(self.own_columns)
+        has_more = not {*self.ignored, *guesses}.difference(self._unhidden).issuperset(self.own_columns)
         hidden = [*self.ignored, *guesses] if has_more else self.ignored
         return [name for name in hidden if name not in (*self._unhidden, self.column)]
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.budget.commands import ssl
+from tests.budget.commands import in_scratch_folder, ssl  # noqa: F401
 from tests.support import read_text_table
 
 

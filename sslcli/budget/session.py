@@ -96,7 +96,7 @@ class Session:
     def _selecting_queue(self, strategy: str) -> Queue:
         task, size = self.labels.task, len(self._skipped)
         return Queue(
-            distinct_rows(task.inputs.features.dense)[1] if task.inputs.has_features else np.arange(size),
+            distinct_rows(task.appearance(slice(None)))[1] if task.has_features else np.arange(size),
             self.labels.is_labeled | self._skipped,
             np.random.default_rng(task.seed).permutation(size),
             self.budget,

@@ -139,7 +139,7 @@ def as_random(task: Task, inference: Inference) -> Estimate:
     is_right = inference.held_out.argmax(axis=1) == task.held_out_classes
     untested = task.given.counts[_untestable(task)].sum() * len(is_right) / len(task.given.rows)
     # The open rows' own accuracy is a draw too. Very few of them stand for more rows of their kind.
-    part = 1 / (REFITTING + len(is_right) / max(np.count_nonzero(task.is_open), 3 * len(is_right), 1))
+    part = 1 / (REFITTING + len(is_right) / max(int(task.is_open.sum()), 3 * len(is_right), 1))
     right, tested = part * is_right.sum(), part * len(is_right)
     return _from_counts(right, tested, part * untested, len(is_right), "random labels")
 

@@ -28,6 +28,7 @@ NOT_BY_QUOTA = 5.0  # even counts are a sign of their own that each class was sa
 MOST_SHARE_GAP = 0.12  # between random labels' shares and the method's, in total variation
 # Held-out scores come from fits that differ from the final one, which adds to their variance.
 REFITTING = 1.3
+LABELS_FOR_SHARES = 5  # for each class; shares read from fewer are worse than the weigher's own
 MOST_LOPSIDED = 100  # labels of the largest class for each of the next
 MOST_UNTESTED = 0.25  # the share of the rows in classes with no held-out label
 MOST_UNREACHED = 0.4  # the share of the rows in clusters with hardly a label
@@ -110,6 +111,8 @@ def is_swayed_by_counts(task: Task, shift: Shift) -> bool:
     """Whether the labels are skewed, and the method leans further their way than the held-out labels bear."""
     given = task.given
     if given.known_shares is not None or given.counts.min() < 2 or shift.are_chosen:
+        return False
+    if len(given.rows) < LABELS_FOR_SHARES * given.class_count:
         return False
     labeled = given.counts / given.counts.sum()
     by_method, estimated = (

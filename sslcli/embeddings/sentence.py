@@ -59,10 +59,11 @@ class SentenceCoder:
 
 
 def fit(
-    texts: pa.Array, *, seed: int = 0, dim: int | None = None, model: str = ENGLISH
+    texts: pa.Array, *, seed: int = 0, dim: int | None = None, model: str | None = None
 ) -> tuple[SentenceCoder, Floats]:
     """The coder and the codes of `texts`. `model` is what `SENTENCE_MODELS.fetch` returns."""
-    coder = SentenceCoder.of(model)
+    # A recipe that names no model was written when there was only the English one.
+    coder = SentenceCoder.of(model := model or ENGLISH)
     if dim and dim > len(coder.probe):
         raise SslError(f"--dim is {dim}, and {model} gives only {len(coder.probe)} numbers. Lower it.")
     codes = coder.apply(texts)

@@ -132,9 +132,9 @@ def terminal(monkeypatch):
     with os.fdopen(writing_end, "w") as screen, os.fdopen(reading_end, "rb", buffering=0) as other_side:
 
         def shown():
-            screen.flush()
-            os.set_blocking(reading_end, False)
-            return (other_side.read(2**16) or b"").decode()
+            # The system passes it on in pieces, so a mark shows where it ends.
+            print(end="\0", file=screen, flush=True)
+            return b"".join(iter(lambda: other_side.read(1), b"\0")).decode()
 
         yield screen, shown
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 import xlsxwriter
 
+from sslcli.dataset.cells import table_of_values
 from sslcli.dataset.notation import label_texts
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
@@ -243,6 +244,57 @@ def test_any_text_and_every_digit_survive_a_new_workbook():
     write_table(Table(data, "t"), BOOK)
     assert read_table(BOOK).data == data
     assert openpyxl.load_workbook(BOOK).active["B2"].value == 0.1 + 0.2
+
+
+CELLS = [
+    lambda rng: rng.randrange(-9, 99),
+    lambda rng: float(f"{rng.gauss(0, 1):.9f}e{rng.randrange(-9, 12)}") + 0.5 * rng.randrange(2),
+    lambda rng: rng.choice([0, 1e-4, 1e-5, 9999999999.5, 10**10, 10**15 + 1, 1e20]),
+    lambda rng: rng.choice(["a", "12", "1e-05", "a & <b>", "true", " pad "]),
+    lambda rng: rng.random() < 0.5,
+    lambda rng: datetime.datetime(2020, 1, rng.randrange(1, 4), rng.choice([0, 0, 9])),
+    lambda rng: None,
+]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_columns_of_any_mix_have_the_values_that_openpyxl_reads(seed):
+    rng = random.Random(seed)
+    columns = [rng.sample(CELLS, rng.randint(1, 3)) for _ in range(30)]
+    names = ["label", *(f"c{at}" for at in range(30))]
+    rows = [["a", *(rng.choice(kinds)(rng) for kinds in columns)] for _ in range(12)]
+    save([names, *rows], default_date_format="d/m/yy h:mm", constant_memory=seed % 2)
+    wanted = table_of_values(
+        names, list(zip(*list(openpyxl.load_workbook(BOOK).active.values)[1:], strict=True))
+    )
+    rewrite(list(SPELLINGS.values())[seed])
+    assert read_table(BOOK).data.equals(wanted, check_metadata=True)
+
+
+def test_long_integers_keep_every_digit():
+    save([["id", "x", "label"], [7, 7, "a"], [1, 0.5, "b"]])
+    rewrite(lambda xml: xml.replace("<v>7<", f"<v>{2**53 + 1}<"))
+    assert read_table(BOOK).data.to_pylist()[0] == {"id": 2**53 + 1, "x": str(2**53 + 1), "label": "a"}
+
+
+def test_text_from_csv_becomes_a_number_only_if_a_sheet_keeps_it(read):
+    numbers = ["0.30000000000000004", "-123.45678901234568", "123456789012345", "1.5"]
+    texts = ["0.30000000000000005", "1512085950.000216", "1234567890123456", "1.50", "007"]
+    write_table(read("\n".join(["label", *numbers, *texts])), BOOK)
+    written = [cell.value for cell in openpyxl.load_workbook(BOOK).active["A"][1:]]
+    assert written == [*map(float, numbers), *texts]
+    assert [cell.strip() for cell in read_table(BOOK).data["label"].to_pylist()] == numbers + texts
+
+
+@pytest.mark.parametrize(
+    ("whole", "damaged"),
+    [('<c r="B3"', 'c r="B3"'), ('r="B3"', 'r="B3'), ("<pageMargins", "<<"), ('"s"><v>0<', '"s"><v>99<')],
+)
+def test_a_damaged_sheet_is_refused(whole, damaged):
+    save(two_groups())
+    rewrite(lambda xml: xml.replace(whole, damaged))
+    with pytest.raises(SslError, match=r"not a whole \.xlsx"):
+        read_table(BOOK)
 
 
 def test_a_merged_cell_gives_each_of_its_rows_the_value():

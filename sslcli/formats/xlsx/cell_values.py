@@ -1,37 +1,97 @@
-"""From a sheet's cells to values, and from a table's columns to cells."""
+"""From a sheet's cells to values."""
 
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any
 from xml.etree.ElementTree import Element
-from xml.sax.saxutils import escape
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601, to_excel
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601
 
-from sslcli.arrays import Ints
-from sslcli.dataset.cells import as_mask, as_text, decoded, is_number, joined, python_values, spell
-from sslcli.dataset.mixed import MIXED, value_of
-from sslcli.dataset.table import DELIMITED, Table
-from sslcli.formats.xlsx.package import Package, Sheet
-
-Styles: TypeAlias = dict[type | str, int]  # by a value's type, or by a column's letter
+from sslcli.arrays import Ints, Mask
+from sslcli.dataset.arrow import as_arrow, as_numpy
+from sslcli.dataset.cells import as_mask, cells_of, field_of, table_of_values
+from sslcli.formats.xlsx.package import Package
+from sslcli.formats.xlsx.sheet import Sheet
 
 # The built-in date and time formats of East Asian and Thai editions, which openpyxl does not list.
 _LOCAL_DATES = dict.fromkeys([*range(27, 37), *range(50, 59), *range(71, 82)], "yyyy-mm-dd")
 _PADDED = re.compile(r'(?=.*0.*0)(0|[- ()]|\\.|"[^"]*")*0')  # as in 00000 or 000\-0000
-_EXACT_DIGITS = 15
-_PLAIN_NUMBER = r"^(0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9])$"
-_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-_FORMULA_STARTS = ("=", "#", "+", "-", "@")
 
-joined_xml = partial(joined, kind=pa.large_string())
+
+class Values:
+    """The value of each of a sheet's cells. Cell -1 stands for a place that has none."""
+
+    def __init__(self, count: int) -> None:
+        # Plain numbers fill most large sheets, and never become Python objects.
+        self.numbers = np.full(count + 1, np.nan)
+        self.is_whole = np.zeros(count + 1, bool)  # whether it is spelled as an integer
+        self._others: list[Any] = [None, ""]
+        self._codes = np.zeros(count + 1, np.int32)  # into `_others`
+
+    def assign(self, cells: Ints, distinct: list[Any], codes: Ints | int) -> None:
+        """Give each of `cells` the value that its code picks from `distinct`."""
+        is_blank, is_empty = (np.array([each == what for each in distinct], bool) for what in (None, ""))
+        targets = np.select([is_blank, is_empty], [0, 1], len(self._others) + np.arange(len(distinct)))
+        self._codes[cells], self.numbers[cells] = targets[codes], np.nan
+        self._others += distinct
+
+    def is_missing(self) -> Mask:
+        """Which cells have no value, not even an empty text."""
+        return (self._codes == 0) & np.isnan(self.numbers)
+
+    def is_filled(self) -> Mask:
+        return (self._codes > 1) | ~np.isnan(self.numbers)
+
+    def is_visible(self) -> Mask:
+        """Which cells show more than spaces."""
+        shows = [bool(each.strip()) if isinstance(each, str) else each is not None for each in self._others]
+        return np.array(shows)[self._codes] | ~np.isnan(self.numbers)
+
+    def at(self, cells: Ints) -> list[Any]:
+        values = np.array([self._others[code] for code in self._codes[cells].tolist()], object)
+        numbers = self.numbers[cells]
+        is_number = ~np.isnan(numbers)
+        is_whole = is_number & self.is_whole[cells]
+        values[is_number], values[is_whole] = numbers[is_number], numbers[is_whole].astype(np.int64)
+        return values.tolist()
+
+    def column(self, name: str, cells: Ints) -> pa.Table:
+        """As `table_of_values` would type these cells."""
+        numbers, is_whole = self.numbers[cells], self.is_whole[cells]
+        is_number = ~np.isnan(numbers)
+        _, firsts, codes = np.unique(self._codes[cells[~is_number]], return_index=True, return_inverse=True)
+        others = self.at(cells[~is_number][firsts])
+        kinds = set(map(type, others)) - {type(None)}
+        if not is_number.any():
+            # `table_of_values` loads pandas, which takes longer than reading a small workbook.
+            is_text = kinds <= {str}
+            distinct = (
+                pa.table({name: as_arrow(others, pa.string())})
+                if is_text
+                else table_of_values([name], [others])
+            )
+            return distinct.take(as_arrow(codes))
+        if not kinds:
+            kind = np.int64 if is_whole[is_number].all() else np.float64
+            return pa.table({name: as_arrow(np.where(is_number, numbers, 0).astype(kind), mask=~is_number)})
+        if kinds <= {int, float}:
+            return table_of_values([name], [self.at(cells)])
+        # Numbers among other values. Arrow spells most of them as Python does, and much faster.
+        field, size = field_of(name, None), np.abs(numbers)
+        is_alike = (size < 1e10) & (is_whole | ((size >= 1e-4) & (numbers != np.round(numbers))))
+        spelled = as_arrow(numbers).cast(pa.string())
+        for chosen, texts in [
+            (is_number & ~is_alike, cells_of(self.at(cells[is_number & ~is_alike]), field)),
+            (~is_number, cells_of(others, field).take(as_arrow(codes))),
+        ]:
+            spelled = pc.replace_with_mask(spelled, as_arrow(chosen), texts)
+        return pa.table([spelled], pa.schema([field]))
 
 
 class CellReader:
@@ -56,45 +116,56 @@ class CellReader:
                     self.meanings[style] = partial(_padded, re.findall(r'"[^"]*"|\\?.', zeros[0]))
 
     @cached_property
-    def _strings(self) -> NDArray[Any]:
+    def _strings(self) -> list[str]:
         parts = map(self.package.tree, self.package.related(self.package.main, "sharedStrings"))
-        return np.array([_text(item) for part in parts for item in part.iterfind("{*}si")], object)
+        return [_text(item) for part in parts for item in part.iterfind("{*}si")]
 
-    def values(self, sheet: Sheet) -> NDArray[Any]:
-        """The value of each cell, or None. A formula gives the value that was saved with it."""
-        values = np.full(len(sheet.rows), None, object)
-        coded = sheet.types.dictionary_encode()
-        for code, kind in enumerate(coded.dictionary.to_pylist()):
-            cells = np.flatnonzero(coded.indices.to_numpy() == code)
-            bodies = sheet.bodies.take(cells)
-            if kind not in ("", "n", "s"):
-                distinct = bodies.dictionary_encode()
-                start, end = f"<{sheet.prefix}c>", f"</{sheet.prefix}c>"
-                xml = "".join(start + (body or end) for body in distinct.dictionary.to_pylist())
-                found = [_value(cell, kind) for cell in sheet.parsed(xml).iterfind("{*}sheetData/{*}c")]
-                values[cells] = np.array(found, object)[distinct.indices.to_numpy()]
-                continue
-            texts = pc.extract_regex(bodies, r"<(?:\w+:)?v(?:\s[^>]*)?>\s*(?P<v>[^<\s]+)").flatten()[0]
-            cells, texts = cells[as_mask(texts.is_valid())], texts.drop_null()
-            if kind == "s":
-                values[cells] = self._strings[texts.cast(pa.int64()).to_numpy()]
-                continue
-            values[cells] = texts.cast(pa.float64()).to_numpy()
-            is_whole = as_mask(pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")))
-            values[cells[is_whole]] = np.array([*map(int, texts.filter(is_whole).to_pylist())], object)
-            for cell in cells[np.isin(sheet.styles[cells], list(self.meanings))]:
-                values[cell] = self.meanings[sheet.styles[cell]](values[cell])
+    def values(self, sheet: Sheet) -> Values:
+        """A formula gives the value that was saved with it."""
+        values, types = Values(len(sheet.rows)), as_numpy(sheet.types.indices)
+        for code, kind in enumerate(sheet.types.dictionary.to_pylist()):
+            cells: Ints = np.flatnonzero(types == code)
+            if kind in ("", "n"):
+                self._read_numbers(sheet, cells, values)
+            elif kind == "s":
+                cells, texts = sheet.saved(cells)
+                used = texts.cast(pa.int64()).dictionary_encode()
+                strings = [self._strings[at] for at in used.dictionary.to_pylist()]
+                values.assign(cells, strings, as_numpy(used.indices))
+            else:
+                contents, codes = sheet.contents(cells)
+                values.assign(cells, [_value(content, kind) for content in contents], codes)
         return values
 
-    def unsaved(self, sheet: Sheet, values: NDArray[Any]) -> Ints:
+    def _read_numbers(self, sheet: Sheet, cells: Ints, values: Values) -> None:
+        cells, texts = sheet.saved(cells)
+        values.numbers[cells] = numbers = as_numpy(texts.cast(pa.float64())) + 0.0  # a sheet has no -0
+        values.is_whole[cells] = is_whole = as_mask(pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-")))
+        # A float would round these.
+        is_long = is_whole & (np.abs(numbers) >= 2**53)
+        exact = zip(
+            sheet.styles[cells[is_long]], map(int, texts.filter(as_arrow(is_long)).to_pylist()), strict=True
+        )
+        meant = [self.meanings.get(style, int)(number) for style, number in exact]
+        values.assign(cells[is_long], meant, np.arange(len(meant)))
+
+        cells = cells[np.isin(sheet.styles[cells], list(self.meanings))]
+        cells = cells[np.isfinite(values.numbers[cells])]
+        # One complex number pairs a cell's style with its value.
+        pairs = sheet.styles[cells] + 1j * values.numbers[cells]
+        _, firsts, codes = np.unique(pairs, return_index=True, return_inverse=True)
+        distinct = zip(sheet.styles[cells[firsts]].tolist(), values.at(cells[firsts]), strict=True)
+        values.assign(cells, [self.meanings[style](number) for style, number in distinct], codes)
+
+    def unsaved(self, sheet: Sheet, values: Values) -> Ints:
         """Which cells hold a formula that no spreadsheet has calculated."""
-        bodies = sheet.bodies.take(sheet.formulas)
         # XlsxWriter, known by these settings, saves 0 for every formula.
         settings = [each.attrib for each in self.package.book.iterfind("{*}calcPr")]
-        is_zero = pc.match_substring_regex(bodies, r"<(\w+:)?v>0<")
-        if settings == [{"calcId": "124519", "fullCalcOnLoad": "1"}] and not is_zero.false_count:
-            return sheet.formulas
-        return sheet.formulas[np.array([value is None for value in values[sheet.formulas]], bool)]
+        if settings == [{"calcId": "124519", "fullCalcOnLoad": "1"}]:
+            cells, texts = sheet.saved(sheet.formulas)
+            if len(cells) == len(sheet.formulas) and texts.unique().to_pylist() == ["0"]:
+                return cells
+        return sheet.formulas[values.is_missing()[sheet.formulas]]
 
     def _moment(self, is_duration: bool, number: float) -> Any:
         with suppress(OverflowError, ValueError):
@@ -113,9 +184,12 @@ def _padded(code: list[str], number: float) -> Any:
 
 
 def _value(cell: Element, kind: str) -> Any:
-    if (item := cell.find("{*}is")) is not None:
-        return _text(item)
-    text = cell.findtext("{*}v")
+    text = None
+    for child in cell:
+        if child.tag.endswith("}is"):
+            return _text(child)
+        if child.tag.endswith("}v"):
+            text = child.text or ""
     if not text:
         return text if kind == "str" else None
     if kind == "b":
@@ -125,8 +199,13 @@ def _value(cell: Element, kind: str) -> Any:
 
 def _text(item: Element) -> str:
     """A string's runs, without its phonetic guides."""
-    runs = (each for part in item if not part.tag.endswith("rPh") for each in part.iter())
-    return "".join(unescaped(run.text or "") for run in runs if run.tag.endswith("}t"))
+    text = ""
+    for part in item:
+        if part.tag.endswith("}t"):
+            text += unescaped(part.text or "")
+        elif part.tag.endswith("}r"):
+            text += _text(part)
+    return text
 
 
 def unescaped(text: str) -> str:
@@ -135,73 +214,3 @@ def unescaped(text: str) -> str:
         return text
     text = re.sub("_x([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), text)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def escaped(text: str) -> str:
-    # An XML parser would turn a bare carriage return into a line feed.
-    return escape(_NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text), {"\r": "&#13;"})
-
-
-def cell_ends(column: pa.Array, field: pa.Field, table: Table, styles: Styles, prefix: str = "") -> pa.Array:
-    """The XML of each cell from behind its `r` attribute, or null for a blank.
-
-    A cell becomes a number or a date only where that loses nothing. `styles` has the style for each type
-    of date, and for text that looks like a formula. A date without a style is written as text.
-    """
-    cells = decoded(column)
-    kind, text = cells.type, as_text(cells)
-    numbers = pa.nulls(len(cells), pa.string())
-    if pa.types.is_floating(kind):
-        numbers = pc.if_else(pc.is_finite(cells.cast(pa.float64())), text, None)
-    elif is_number(kind):
-        numbers = _exact(text)
-    elif table.dialect.format in DELIMITED and field.metadata != MIXED:
-        plain = text
-        if table.decimal == ",":
-            plain = pc.replace_substring(pc.replace_substring(text, ".", " "), ",", ".")
-        numbers = _exact(pc.if_else(pc.match_substring_regex(plain, _PLAIN_NUMBER), plain, None))
-
-    others = pc.if_else(numbers.is_valid(), None, text)
-    if pa.types.is_timestamp(kind) and kind.tz is None:
-        others = cells.cast(pa.timestamp("us"), safe=False)
-    elif pa.types.is_boolean(kind) or pa.types.is_date(kind) or kind in (pa.time64("us"), pa.duration("us")):
-        others = cells
-    distinct = others.dictionary_encode()
-    values = python_values(distinct.dictionary)
-    values = list(map(_mixed_value, values)) if field.metadata == MIXED else values
-    ends = pa.array([cell_end(value, styles, prefix) for value in values], pa.large_string())
-    return pc.coalesce(
-        joined_xml(f"><{prefix}v>", numbers, f"</{prefix}v></{prefix}c>"), ends.take(distinct.indices)
-    )
-
-
-def _fits_calendar(value: Any) -> bool:
-    """A sheet's calendar starts in 1900, and the last moments of 9999 would be rounded past its end."""
-    return getattr(value, "year", 1900) >= 1900 and not str(value).startswith("9999-12-31 23:59:59.")
-
-
-def cell_end(value: Any, styles: Styles, prefix: str = "") -> str | None:
-    mark = ""
-    if isinstance(value, bool):
-        mark, value = ' t="b"', int(value)
-    elif type(value) in styles and not isinstance(value, str) and _fits_calendar(value):
-        mark, value = f' s="{styles[type(value)]}"', to_excel(value)
-    if isinstance(value, int | float):
-        return f"{mark}><{prefix}v>{value}</{prefix}v></{prefix}c>"
-    if not (text := spell(value)):
-        return None
-    mark = f' s="{styles[str]}"' if str in styles and text.startswith(_FORMULA_STARTS) else ""
-    space = ' xml:space="preserve"' * (text != text.strip() or "\n" in text)
-    item = f"<{prefix}is><{prefix}t{space}>{escaped(text)}</{prefix}t></{prefix}is>"
-    return f'{mark} t="inlineStr">{item}</{prefix}c>'
-
-
-def _mixed_value(cell: str) -> Any:
-    value = value_of(cell)
-    is_unfit = isinstance(value, list | dict) or (type(value) is int and abs(value) >= 10**_EXACT_DIGITS)
-    return cell if is_unfit else value
-
-
-def _exact(numbers: pa.Array) -> pa.Array:
-    digits = pc.ascii_ltrim(pc.replace_substring(numbers, ".", ""), "-0")
-    return pc.if_else(pc.less_equal(pc.binary_length(digits), _EXACT_DIGITS), numbers, None)

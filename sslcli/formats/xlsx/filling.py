@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from openpyxl.utils import get_column_letter
 
 from sslcli.arrays import Ints
+from sslcli.dataset.arrow import as_arrow, fill_null
 from sslcli.dataset.cells import as_mask, as_text
 from sslcli.dataset.mixed import as_plain_text
 from sslcli.dataset.recipe import RECIPE_COLUMN
@@ -17,11 +18,14 @@ from sslcli.dataset.stems import our_columns
 from sslcli.dataset.table import Table
 from sslcli.formats.header import tidy_names
 from sslcli.formats.xlsx import ranges
-from sslcli.formats.xlsx.cell_values import cell_end, cell_ends, joined_xml
-from sslcli.formats.xlsx.package import cell_name
+from sslcli.formats.xlsx.cell_xml import cell_ends, text_ends
 from sslcli.formats.xlsx.ranges import cannot_fill
 from sslcli.formats.xlsx.reader import SheetLayout, read_layout
+from sslcli.formats.xlsx.sheet import cell_name, joined_xml
 from sslcli.options import ReadOptions
+
+# The tag `f`, with any prefix. A search that starts at the letter, and not at each "<", is much quicker.
+_FORMULA = re.compile(rb"f(?<=[<:]f)[ >]")
 
 
 def filled(path: Path, table: Table) -> bytes:
@@ -41,9 +45,9 @@ def filled(path: Path, table: Table) -> bytes:
         name = names[column] if column < width else None
         rows, ends = _changed_cells(layout, column, table, name)
         if [name] != old_names[column : column + 1]:
-            end = cell_end(headers[column] if name else None, {}, sheet.prefix)
+            end = text_ends(as_arrow([headers[column] if name else None], pa.string()), {}, sheet.prefix)
             rows = np.append(rows, layout.header_row)
-            ends = pa.concat_arrays([ends, pa.array([end], ends.type)])
+            ends = pa.concat_arrays([ends, end])
         if len(rows):
             xml = _cells(layout, rows, column, ends, name is None)
             changes.append((rows, np.full(len(rows), column), xml))
@@ -58,11 +62,12 @@ def filled(path: Path, table: Table) -> bytes:
         head, foot = ranges.with_dimension(head, width, old.num_columns), ranges.resized(foot, width)
         head = ranges.with_columns_shown(head, old.num_columns + 1, width)
         book, parts = ranges.with_filter_name(book, layout, width), ranges.resized_tables(layout, headers)
-    if any(re.search(rb"<(\w+:)?f[ >]", package.read(part)) for part in package.sheets.values()):
+    own = package.sheets[table.dialect.sheet]
+    others = (package.read(part) for part in package.sheets.values() if part != own)
+    if len(sheet.formulas) or any(map(_FORMULA.search, others)):
         book = ranges.with_recalculation(book)
-    changed = {part: xml.encode() for part, xml in (parts | {package.main: book}).items()}
-    changed[package.sheets[table.dialect.sheet]] = head.encode() + body + foot.encode()
-    return package.packed(changed)
+    changed = {part: [xml.encode()] for part, xml in (parts | {package.main: book}).items()}
+    return package.packed(changed | {own: [head.encode(), body, foot.encode()]})
 
 
 def _placed(layout: SheetLayout, old: list[str], new: list[str]) -> list[str]:
@@ -87,16 +92,17 @@ def _changed_cells(layout: SheetLayout, column: int, table: Table, name: str | N
     before = old.select([column]) if column < old.num_columns else blank
     after = table.data.select([name]) if name else blank
     if before[0].equals(after[0]):
-        return rows[:0], pa.array([], pa.large_string())
-    texts = (as_text(as_plain_text(each)[0]).fill_null("") for each in (before, after))
+        return rows[:0], pa.nulls(0, pa.large_string())
+    texts = (fill_null(as_text(as_plain_text(each)[0]), "") for each in (before, after))
     differs = as_mask(pc.not_equal(*texts))
-    return rows[differs], cell_ends(after[0].filter(differs), after.field(0), table, {}, layout.sheet.prefix)
+    cells = after[0].filter(as_arrow(differs))
+    return rows[differs], cell_ends(cells, after.field(0), table, {}, layout.sheet.prefix)
 
 
 def _cells(layout: SheetLayout, rows: Ints, column: int, ends: pa.Array, is_dropped: bool) -> pa.Array:
     """The XML of cells that take the place, and the style, of those in the sheet."""
     sheet = layout.sheet
-    found = sheet.find(rows, np.full(len(rows), column))
+    found = sheet.find(rows, column)
     if len(formulas := rows[np.isin(found, sheet.formulas)]):
         raise cannot_fill(layout, f"{cell_name(formulas[0], column)} holds a formula", "Clear it")
     ordered = np.sort(rows)
@@ -108,7 +114,7 @@ def _cells(layout: SheetLayout, rows: Ints, column: int, ends: pa.Array, is_drop
     # Under the format of a date or a code, a number would be read as another value.
     is_number = as_mask(pc.starts_with(ends, ">"))
     styles[is_number & np.isin(styles, list(layout.reader.meanings))] = 0
-    style = pc.if_else(styles > 0, joined_xml(' s="', pa.array(styles), '"'), "")
+    style = fill_null(joined_xml(' s="', as_arrow(styles, mask=styles == 0), '"'), "")
     start = f'<{sheet.prefix}c r="{get_column_letter(column + 1)}'
-    xml = joined_xml(start, pa.array(rows + 1), '"', style, ends.fill_null("/>"))
-    return pc.if_else(is_dropped & (styles == 0), "", xml)
+    xml = joined_xml(start, as_arrow(rows + 1), '"', style, fill_null(ends, "/>"))
+    return pc.if_else(as_arrow(is_dropped & (styles == 0)), as_arrow("", xml.type), xml)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from openpyxl.utils import get_column_letter, range_boundaries
 
+from sslcli.dataset.arrow import as_arrow
 from sslcli.errors import SslError
-from sslcli.formats.xlsx.cell_values import escaped, unescaped
+from sslcli.formats.xlsx.cell_values import unescaped
+from sslcli.formats.xlsx.cell_xml import escaped
 from sslcli.formats.xlsx.reader import SheetLayout
 
 
@@ -139,4 +141,5 @@ def _ending_at(xml: str, width: int) -> str:
 
 
 def _in_attribute(text: str) -> str:
-    return escaped(text).replace('"', "&quot;").replace("\n", "_x000a_").replace("\t", "_x0009_")
+    xml = escaped(as_arrow([text]))[0].as_py()
+    return xml.replace('"', "&quot;").replace("\n", "_x000a_").replace("\t", "_x0009_")

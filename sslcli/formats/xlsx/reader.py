@@ -3,14 +3,14 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
 from openpyxl.utils import range_boundaries
 
-from sslcli.dataset.cells import spell, table_of_values
+from sslcli.arrays import Ints
+from sslcli.dataset.cells import spell
 from sslcli.dataset.columns import fold, listing
 from sslcli.dataset.recipe import RECIPE_COLUMN
 from sslcli.dataset.table import Dialect, Origin, Table, not_calculated
@@ -18,8 +18,9 @@ from sslcli.errors import SslError
 from sslcli.formats import header
 from sslcli.formats.foreign import refuse_foreign_zip
 from sslcli.formats.margins import UNCALCULATED, find_layout, holds_totals, skipped_rows
-from sslcli.formats.xlsx.cell_values import CellReader
-from sslcli.formats.xlsx.package import Package, Sheet, cell_name
+from sslcli.formats.xlsx.cell_values import CellReader, Values
+from sslcli.formats.xlsx.package import Package
+from sslcli.formats.xlsx.sheet import Sheet, cell_name
 from sslcli.options import ReadOptions
 from sslcli.resources import require_memory
 
@@ -51,21 +52,23 @@ def read_layout(content: bytes, name: str, options: ReadOptions) -> SheetLayout:
         title, name, notes = _choose_sheet(reader, name, options)
         sheet = Sheet(package.read(package.sheets[title]))
         values = reader.values(sheet)
-        totals = _totals_rows(package, title)
+        totals, merged = _totals_rows(package, title), sheet.merged
     except _BAD_ARCHIVE + _BAD_XML as error:
         raise SslError(f"{name} is not a whole .xlsx workbook. Save it again, as .xlsx or CSV.") from error
     unsaved = reader.unsaved(sheet, values)
-    values[unsaved] = UNCALCULATED
-    grid = _grid(sheet, values, name)
+    values.assign(unsaved, [UNCALCULATED], 0)
+    grid, shown = _grid(sheet, values, name)
     width = grid.shape[1]
 
-    sample = list(map(_spelled, grid[: header.SAMPLE_ROWS]))
+    sample = _spelled(values, grid[: header.SAMPLE_ROWS])
     if len(unsaved) and all(cell in ("", UNCALCULATED) for row in sample for cell in row):
         raise not_calculated(name, _name_of(sheet, unsaved[0]))
     start, data_start, names, counts = find_layout(sample, name, options.no_header)
-    kept = [row for row in range(data_start, len(grid)) if width == 1 or _is_filled(grid[row])]
+    kept = np.arange(data_start, len(grid)) if width == 1 else shown[shown >= data_start]
     counts["empty row"] += len(grid) - data_start - len(kept)
-    if kept and (kept[-1] in totals or holds_totals(_spelled(grid[kept[-1]]), sample[kept[0] :])):
+    if len(kept) and (
+        kept[-1] in totals or holds_totals(_spelled(values, grid[kept[-1:]])[0], sample[kept[0] :])
+    ):
         kept, counts["row of totals"] = kept[:-1], 1
 
     if len(in_header := unsaved[sheet.rows[unsaved] == start]) and not options.no_header:
@@ -75,16 +78,17 @@ def read_layout(content: bytes, name: str, options: ReadOptions) -> SheetLayout:
     uncalculated = {tidy[sheet.columns[cell]]: _name_of(sheet, cell) for cell in firsts}
     if uncalculated:
         notes += (f"The formulas in {listing(uncalculated)} have no saved values, and are read as empty.",)
-    grid[sheet.rows[unsaved], sheet.columns[unsaved]] = None
-    for left, top, _, bottom in sheet.merged:
+    grid[sheet.rows[unsaved], sheet.columns[unsaved]] = -1
+    for left, top, _, bottom in merged:
         if data_start <= top < len(grid) and left < width:
             grid[top : bottom + 1, left] = grid[top, left]
 
-    data = table_of_values(names, grid[kept].T.tolist())
+    columns = [values.column(each, grid[kept, at]) for at, each in enumerate(names)]
+    data = pa.table([each[0] for each in columns], pa.schema(each.field(0) for each in columns))
     notes += tuple(f"Skipped {what}." for what in skipped_rows(counts))
     mark, _, digest = package.archive.comment.partition(SOURCE_MARK)
     # Nothing counts as left out, as filling a workbook in place keeps all that is not the table.
-    origin = Origin(positions=np.array(kept, int) + 1, digest="" if mark else digest.decode("latin-1"))
+    origin = Origin(positions=kept + 1, digest="" if mark else digest.decode("latin-1"))
     origin = replace(origin, uncalculated=uncalculated)
     table = Table(data, name, notes=notes, dialect=Dialect("xlsx", sheet=title), origin=origin)
     return SheetLayout(table, reader, sheet, start)
@@ -101,8 +105,8 @@ def _choose_sheet(reader: CellReader, name: str, options: ReadOptions) -> tuple[
     sizes, labeled, legends = {}, [], []
     for title in package.visible if len(package.visible) > 1 else ():
         sheet = Sheet(package.read(package.sheets[title]), header.SAMPLE_ROWS)
-        rows = [_spelled(row) for row in _grid(sheet, reader.values(sheet), name) if _is_filled(row)]
-        if rows:
+        grid, shown = _grid(sheet, values := reader.values(sheet), name)
+        if rows := _spelled(values, grid[shown]):
             sizes[title] = (min(_TABLE_ROWS, sum(any(row[1:]) for row in rows)), len(rows))
             start = header.find_header(rows)
             names, wanted = list(map(fold, rows[start])), list(map(fold, options.label or ["label"]))
@@ -137,16 +141,19 @@ def _names_each_once(cells: list[str]) -> bool:
     return all(cells) and len(set(cells)) == len(cells)
 
 
-def _grid(sheet: Sheet, values: NDArray[Any], name: str) -> NDArray[Any]:
-    """The values by row and column, without the empty cells at the right and the empty rows at the foot."""
-    values[values == ""] = None
-    filled = np.flatnonzero(values != None)  # noqa: E711
+def _grid(sheet: Sheet, values: Values, name: str) -> tuple[Ints, Ints]:
+    """The filled cell in each row and column, or -1; and the rows that show anything.
+
+    The empty columns at the right and the empty rows at the foot are left out.
+    """
+    filled = np.flatnonzero(values.is_filled())
     rows, columns = sheet.rows[filled], sheet.columns[filled]
     shape = (int(rows.max(initial=-1)) + 1, int(columns.max(initial=-1)) + 1)
     require_memory(24 * shape[0] * shape[1], f"Reading {name}", "Clear the cells outside its table.")
-    grid = np.full(shape, None, object)
-    grid[rows, columns] = values[filled]
-    return grid[: next((row + 1 for row in reversed(range(len(grid))) if _is_filled(grid[row])), 0)]
+    grid = np.full(shape, -1)
+    grid[rows, columns] = filled
+    shown = np.flatnonzero(values.is_visible()[grid].any(axis=1))
+    return grid[: shown.max(initial=-1) + 1], shown
 
 
 def _totals_rows(package: Package, title: str) -> set[int]:
@@ -161,9 +168,5 @@ def _name_of(sheet: Sheet, cell: int) -> str:
     return cell_name(sheet.rows[cell], sheet.columns[cell])
 
 
-def _spelled(row: NDArray[Any]) -> list[str]:
-    return [spell(cell) or "" for cell in row]
-
-
-def _is_filled(row: NDArray[Any]) -> bool:
-    return any(cell is not None and str(cell).strip() for cell in row)
+def _spelled(values: Values, rows: Ints) -> list[list[str]]:
+    return [[spell(value) or "" for value in values.at(row)] for row in rows]

@@ -17,13 +17,16 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils import get_column_letter
 from openpyxl.writer.excel import ExcelWriter
 
+from sslcli.dataset.arrow import as_arrow, fill_null
 from sslcli.dataset.cells import as_mask, as_text, is_number, text_bytes
 from sslcli.dataset.table import Dialect, Table
 from sslcli.errors import SslError
-from sslcli.formats.xlsx.cell_values import Styles, cell_ends, joined_xml
+from sslcli.formats.xlsx.cell_xml import Styles, cell_ends
 from sslcli.formats.xlsx.filling import filled
-from sslcli.formats.xlsx.package import MAX_COLUMNS, MAX_ROWS, Package, Sheet
+from sslcli.formats.xlsx.package import Package
 from sslcli.formats.xlsx.reader import SOURCE_MARK
+from sslcli.formats.xlsx.sheet import MAX_COLUMNS, MAX_ROWS, Sheet, joined_xml
+from sslcli.resources import parallel_map
 
 MAX_CELL_CHARACTERS = 32_767
 _FIXED_TIME = datetime.datetime(1980, 1, 1)
@@ -42,7 +45,7 @@ def check_fits(table: Table, rows_above: int = 0) -> None:
     for name, column in zip(table.data.column_names, table.data.columns, strict=True):
         if is_number(column.type):
             continue
-        too_long = as_mask(pc.greater(pc.utf8_length(as_text(column)), MAX_CELL_CHARACTERS))
+        too_long = as_mask(pc.greater(pc.utf8_length(as_text(column)), as_arrow(MAX_CELL_CHARACTERS)))
         if too_long.any():
             raise SslError(
                 f"{table.name}, {table.place(int(too_long.argmax()))}, column {name!r}: "
@@ -70,12 +73,12 @@ def xlsx_bytes(
     part = next(iter(package.sheets.values()))
     sheet = Sheet(package.read(part))
     headers = [table.dialect.headers.get(name, name) for name in table.data.column_names]
-    names = pa.table([[name] for name in headers], names=headers)
+    names = pa.table([as_arrow([name]) for name in headers], names=headers)
     pieces, count = [_rows(names, _AS_TYPED, styles, 0)], 1
     for data in batches:
         pieces.append(_rows(data, table, styles, count))
         count += data.num_rows
-    xml = b"".join([sheet.head.encode(), *pieces, sheet.foot.encode()])
+    xml = [sheet.head.encode(), *pieces, sheet.foot.encode()]
     # With this, the last stage of a pipeline knows the workbook that entered it, and can fill it in place.
     is_copy = table.dialect.format == "xlsx" and not prepare
     yield package.packed({part: xml}, SOURCE_MARK + table.origin.digest.encode() if is_copy else b"")
@@ -99,15 +102,17 @@ def _empty_workbook(title: str, prepare: Callable[[Any, Any], None] | None) -> t
     return Package(draft.getvalue()), styles
 
 
-def _rows(data: pa.Table, table: Table, styles: Styles, rows_above: int) -> bytes:
-    numbers = pa.array(rows_above + 1 + np.arange(data.num_rows)).cast(pa.string())
-    cells = []
-    for at, field in enumerate(data.schema):
+def _rows(data: pa.Table, table: Table, styles: Styles, rows_above: int) -> pa.Buffer:
+    numbers = as_arrow(rows_above + 1 + np.arange(data.num_rows)).cast(pa.large_string())
+
+    def cells(at: int) -> pa.Array:
+        field = data.field(at)
         if (letter := get_column_letter(at + 1)) in styles:
             ends = cell_ends(as_text(data[at]), field.remove_metadata(), _AS_TYPED, {})
-            ends = joined_xml(f' s="{styles[letter]}"', ends.fill_null("/>"))
+            ends = joined_xml(f' s="{styles[letter]}"', fill_null(ends, "/>"))
         else:
             ends = cell_ends(data[at], field, table, styles)
-        cells.append(joined_xml(f'<c r="{letter}', numbers, '"', ends))
-    rows = joined_xml('<row r="', numbers, '">', *(each.fill_null("") for each in cells), "</row>")
-    return text_bytes(rows).to_pybytes()
+        return fill_null(joined_xml(f'<c r="{letter}', numbers, '"', ends), "")
+
+    columns = parallel_map(cells, range(data.num_columns))
+    return text_bytes(joined_xml('<row r="', numbers, '">', *columns, "</row>"))

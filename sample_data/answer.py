@@ -1,4 +1,4 @@
-"""Fills in a CSV batch of tickets from their true labels, in place of the person who would label it."""
+"""Fills in a CSV batch of a sample table from its true labels, in place of the person who would label it."""
 
 import csv
 import sys
@@ -11,7 +11,7 @@ def rows_of(path: Path) -> list[dict[str, str]]:
 
 
 truth = {
-    row["id"]: row["label"] for path in Path(__file__).parent.glob("t*_truth.csv") for row in rows_of(path)
+    row["id"]: row["label"] for path in Path(__file__).parent.glob("*_truth.csv") for row in rows_of(path)
 }
 batch = Path(sys.argv[1])
 rows = [row | {"label": truth[row["id"]]} for row in rows_of(batch)]

@@ -1,4 +1,4 @@
-# The budget loop on a copy of tickets.csv, as docs/budget.md follows it.
+# The budget loop on a copy of tickets.csv, as docs/tutorials/budget.md follows it.
 #
 #   make -f loop.mk batch      choose rows; fill in out/loop/batch.csv
 #   make -f loop.mk merge      take in the answers; go back to `batch` while the budget lasts

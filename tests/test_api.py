@@ -97,7 +97,8 @@ def test_the_examples_in_the_manual_run(monkeypatch, tmp_path):
     frame_of(POINTS, CODES).assign(answer=ANSWERS).to_csv(tmp_path / "tickets.csv", index=False)
     monkeypatch.chdir(tmp_path)
     names = {}
-    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL):
+    page = (ROOT / "docs/reference/python.md").read_text()
+    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(example, names)
     assert np.mean(names["chained"]["label_pseudo"] == ANSWERS) > 0.95
 

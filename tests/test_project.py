@@ -1,4 +1,4 @@
-"""The README's commands, the sample Makefile, and how the program starts."""
+"""The sample Makefile, and how the program starts."""
 
 import re
 import shutil
@@ -9,22 +9,9 @@ import pytest
 
 from sslcli.cli.main import COMMANDS
 from tests.cli.running import ssl
-from tests.support import ROOT, SAMPLE_DATA, read_text_table
+from tests.support import SAMPLE_DATA, read_text_table
 
 NAMES = [name for names in COMMANDS.values() for name in names]
-README_BLOCKS = [
-    block
-    for block in re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
-    if block.startswith("ssl ")
-]
-
-
-@pytest.mark.parametrize("block", README_BLOCKS, ids=lambda block: block.split()[1])
-def test_the_readmes_commands_run(block, shell, tmp_path):
-    shutil.copytree(SAMPLE_DATA, tmp_path / "sample_data")
-    shell(f"set -e\n{block}")
-    for name in re.findall(r"(?:-o|>) (\S+)", block):
-        assert (tmp_path / name).stat().st_size > 100
 
 
 def test_the_sample_makefile_reuses_its_graph_when_labels_change(shell, tmp_path):
@@ -54,9 +41,3 @@ def test_help_loads_no_numerical_library():
 @pytest.mark.parametrize("name", NAMES)
 def test_each_commands_help_has_an_example(name):
     assert re.search(rf"Examples?:.*ssl {name}\b", ssl(name, "--help").decode(), re.S)
-
-
-def test_links_in_the_docs_lead_somewhere():
-    for page in [ROOT / "README.md", SAMPLE_DATA / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -1,4 +1,4 @@
-"""docs/commands.md is generated from the program: `python -m tests.test_reference` writes it again."""
+"""The page of commands is generated from the program: `python -m tests.test_reference` writes it again."""
 
 from collections import Counter
 
@@ -7,7 +7,7 @@ from typer.main import get_command
 from sslcli.cli.main import COMMANDS, make_app
 from tests.support import ROOT
 
-PAGE = ROOT / "docs/commands.md"
+PAGE = ROOT / "docs/reference/commands.md"
 HEAD = ["| Option | Meaning |", "|---|---|"]
 
 

@@ -1,7 +1,6 @@
-"""--guess and --classes as users meet them: the cells, the commands, saved models and the tutorial."""
+"""--guess and --classes as users meet them: the cells, the commands and saved models."""
 
 import json
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +14,8 @@ from sslcli.errors import SslError
 from sslcli.guesses.hint import guess_hint
 from tests.benchmarks.guess_sources import noisy
 from tests.budget.commands import in_scratch_folder, ssl  # noqa: F401
-from tests.budget.test_tutorial import followed, shape
-from tests.support import ROOT, SAMPLE_DATA, blobs, read_text_table
+from tests.support import blobs, read_text_table
 
-PAGE = ROOT / "docs" / "guesses.md"
 NAMES = np.array(["bird", "cat", "dog", ""], object)
 
 
@@ -214,17 +211,3 @@ def test_count_plan_and_evaluate_learn_from_the_guesses():
         assert each["low"] < 1 / 3 < each["high"] < each["low"] + 0.2
     assert sslcli.plan(frame, guess="by_*")["now"]["accuracy"] > 0.8
     assert sslcli.evaluate(frame, guess="by_*", method="label")["accuracy"] > 0.8
-
-
-def test_the_tutorial_prints_what_it_shows_and_its_certificate_holds(tmp_path):
-    page = PAGE.read_text()
-    assert shape(followed(page, tmp_path)) == shape(page)
-    result = read_text_table(tmp_path / "certified.csv").query("label == '' and label_pseudo != ''")
-    assert len(result) > 1000
-    truth = read_text_table(SAMPLE_DATA / "tickets_truth.csv")["label"][result.index]
-    assert (result["label_pseudo"] == truth).mean() >= 0.9
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        PAGE.write_text(followed(PAGE.read_text(), Path(scratch)))

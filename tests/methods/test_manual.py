@@ -1,11 +1,11 @@
-"""The table in docs/methods.md comes from the registry. Rewrite it: python -m tests.methods.test_manual"""
+"""The manual's table of methods comes from the registry. Rewrite it: python -m tests.methods.test_manual"""
 
 import re
 
 from sslcli.registry import LABELING_COMMANDS, methods_of
 from tests.support import ROOT
 
-MANUAL = ROOT / "docs/methods.md"
+MANUAL = ROOT / "docs/reference/methods.md"
 TABLE = re.compile(r"^\| Command \| Method \|.*\n(?:\|.*\n)*", re.MULTILINE)
 
 

@@ -24,7 +24,11 @@ SHARE_MEAN, SHARE_SPREAD = -2.7, 1.4
 SLOPE, SLOPE_SPREAD = 1.4, 0.7
 MOST_HIDDEN = 0.2  # of the class, in the floor
 SEARCHED = 2.5  # standard errors by which the other classes' labels score above the open rows
+TAKEN, TOP_ROWS = 0.5, 5  # or the part of the best-scored rows that has labels; and the fewest such rows
 FRONTIER = 0.15  # the part of a search's misses, lowest first, that is taken to lie outside of it
+# A search asks about rows like each other and like its hits, which say less of the rest than as many
+# independent rows would. Each counts as this part of one at first, and in full once it has missed so often.
+SEARCH_WORTH, THOROUGH_MISSES = 0.25, 400
 KNOWN_BEFORE = 1.0  # the mean log of the factor by which hits that were known before inflate a search's odds
 
 
@@ -56,13 +60,14 @@ def chances_from(
     rng, scores, is_miss = np.random.default_rng(seed), standardized(scores), ~(is_hit | is_open)
     curves = _Curves.drawn(np.quantile(scores, LEVELS), share, rng)
     hits, misses = scores[is_hit & ~is_random], scores[is_miss & ~is_random]
-    gathering = _gathering(misses, scores[is_open]) if is_miss.any() else "one class"
+    gathering = _gathering(hits, misses, scores[is_open]) if is_miss.any() else "one class"
     evidence = curves.log_likelihood(scores[is_hit & is_random], scores[is_miss & is_random])
     if gathering == "search":
         # Rows were asked about for their scores, so each label is a fair draw at its score.
         edge = np.quantile(misses, FRONTIER)
         inflation = np.exp(rng.exponential(KNOWN_BEFORE, (CURVES, 1)) * rng.integers(2, size=(CURVES, 1)))
-        evidence += curves.log_likelihood(hits[hits >= edge], misses[misses >= edge], inflation)
+        worth = np.clip(len(misses) / THOROUGH_MISSES, SEARCH_WORTH, 1)
+        evidence += worth * curves.log_likelihood(hits[hits >= edge], misses[misses >= edge], inflation)
     else:
         # The labels are a sample of the table, or of each class at a rate of its own.
         at_random = curves.log_likelihood(hits, misses)
@@ -79,11 +84,17 @@ def chances_from(
     return Chances(probabilities.astype(np.float32), gathering, low, expected, high)
 
 
-def _gathering(misses: Floats, others: Floats) -> Gathering:
-    """Misses that were drawn at random score lower than the open rows, and those of a search higher."""
+def _gathering(hits: Floats, misses: Floats, others: Floats) -> Gathering:
+    """Misses that were drawn at random score lower than the open rows, and those of a search higher.
+
+    A search that has hardly missed yet shows in having taken the top of the ranking.
+    """
     if not len(misses):
         return "sample"
-    others = np.sort(others)
+    others, labeled = np.sort(others), np.append(hits, misses)
+    best = np.argsort(-np.append(labeled, others), kind="stable")[: max(len(hits) // 2, TOP_ROWS)]
+    if np.mean(best < len(labeled)) > max(TAKEN, 3 * len(labeled) / (len(labeled) + len(others))):
+        return "search"
     ranks = (np.searchsorted(others, misses) + np.searchsorted(others, misses, "right")) / 2
     lead = ranks.mean() / len(others) - 0.5 if len(others) else 0
     return "search" if lead * np.sqrt(12 * len(misses)) > SEARCHED else "sample"

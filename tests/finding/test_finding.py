@@ -56,6 +56,16 @@ def test_the_range_holds_however_the_labels_were_gathered(gathering):
     assert held >= 4
 
 
+def test_a_search_that_has_hardly_missed_is_not_taken_to_be_done():
+    rng = np.random.default_rng(0)
+    # The hits so far are one tight kind, which scores far above the class's other kinds.
+    scores, is_hit = rng.standard_normal(2000), np.arange(2000) < 40
+    scores[is_hit] += 5
+    is_open = np.arange(2000) >= 60
+    chances = chances_from(scores, is_hit, is_open, np.zeros(2000, bool))
+    assert chances.gathering == "search" and chances.high > 150
+
+
 def test_a_second_kind_of_the_class_is_found():
     rng = np.random.default_rng(0)
     points, kinds = rng.standard_normal((600, 5)), np.repeat([1, 2, 0], [20, 20, 560])

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from sslcli.arrays import UNLABELED
 from sslcli.budget import BUDGET
 from sslcli.budget.answers.batch import Batch, BatchSummary, configuration_lines, tag_instructions
+from sslcli.budget.audits.evidence import Evidence
 from sslcli.budget.audits.forecast import AuditForecast, forecasts
 from sslcli.budget.audits.promise import USUAL_LEVEL, Promise
 from sslcli.budget.audits.ranking import Ranking
 from sslcli.budget.audits.reading import read_answers
+from sslcli.budget.audits.recall import RecallAudit
 from sslcli.budget.audits.sample import MAX_AUDIT_ROWS, Step, drawn_rows, round_text
 from sslcli.budget.pool import Pool
 from sslcli.budget.pseudo_labeled import Audit, asked_in
@@ -24,6 +26,7 @@ from sslcli.wording import counted, printable
 from sslcli.workspace.description import note_lines
 
 _LABELS_TO_AIM_BY = 10
+_WORTH_TELLING = 0.9  # of this audit's reading in all, for another size to be named
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Options:
 
     def __post_init__(self) -> None:
         BUDGET.check(self.budget)
+
+
+class Reading(TypedDict):
+    audited: int
+    marked: int  # about how many rows would then be left to read
 
 
 class Summary(BatchSummary):
@@ -47,13 +55,14 @@ class Summary(BatchSummary):
     precision: float | None
     forecast: list[AuditForecast]
     rows_needed: int | None  # per class or of one class, where there is no forecast
+    reading: list[Reading]  # for a recall: after this audit, and after one of a better size
 
 
 def run(pool: Pool, options: Options, earlier: Sequence[Table] = ()) -> Batch[Summary]:
     """The batch shows no pseudo-label, which would sway the person toward agreeing with it."""
     answered = read_answers(pool, earlier, options.promise, pool.options.classes)
     promise, evidence, pseudo = answered.promise, answered.evidence, answered.audit.pseudo
-    population, notes = pseudo.population, list(answered.notes)
+    population, method, notes = pseudo.population, answered.method, list(answered.notes)
     size = min(options.budget, population.size - len(evidence.rows))
     if size > MAX_AUDIT_ROWS:
         raise UsageError(f"An audit takes at most {MAX_AUDIT_ROWS:,} rows at a time. Lower --budget.")
@@ -65,7 +74,7 @@ def run(pool: Pool, options: Options, earlier: Sequence[Table] = ()) -> Batch[Su
     is_blind = not earlier and (objection is not None or pseudo.is_given.sum() < _LABELS_TO_AIM_BY)
     is_uniform = options.is_uniform or bool(is_blind and is_whole)
     is_census = size == population.size - len(evidence.rows)
-    steps = (Step(size),) if is_uniform or is_census else answered.method.next_round(evidence, size)
+    steps = (Step(size),) if is_uniform or is_census else method.next_round(evidence, size)
     audit = answered.audit.grown(steps)
 
     drawn = drawn_rows(audit.draws)[len(evidence.rows) :]
@@ -102,13 +111,24 @@ def run(pool: Pool, options: Options, earlier: Sequence[Table] = ()) -> Batch[Su
         "forecast": forecasts(Ranking.of(population), size, promise.precision, is_uniform)
         if foresees and is_whole and promise.precision
         else [],
-        "rows_needed": answered.method.rows_needed(evidence) if foresees and not is_whole else None,
+        "rows_needed": method.rows_needed(evidence)
+        if foresees and not (is_whole or promise.recall)
+        else None,
+        "reading": _reading(method, evidence, size) if isinstance(method, RecallAudit) else [],
         "format": None,
         "configuration": None,
     }
     summary["notes"] += notes
     rows, stage = pseudo.rows[asked], Stage("audit", None, _record(audit, promise))
     return Batch(pool.batch_of(rows, [stage]), summary, rows, pool.offered(answered.vocabulary.names))
+
+
+def _reading(method: RecallAudit, evidence: Evidence, size: int) -> list[Reading]:
+    found: list[Reading] = [{"audited": size, "marked": int(method.forecast(evidence, [size])[0])}]
+    best = method.further(evidence)
+    if best and sum(best) < _WORTH_TELLING * (size + found[0]["marked"]):
+        found.append({"audited": best[0], "marked": best[1]})
+    return found
 
 
 def _record(audit: Audit, promise: Promise) -> dict[str, Any]:
@@ -154,6 +174,13 @@ def describe(summary: Summary) -> Iterator[str]:
         yield f"  at --precision {each['precision']:g}, {_about(each['kept'], noun)}" + (
             ", if `ssl audit` gets that option" if again and each["kept"] else ""
         )
+    for at, reading in enumerate(summary["reading"]):
+        start = (
+            f"--budget {reading['audited']} would leave"
+            if at
+            else "If the probabilities are right, it leaves"
+        )
+        yield f"{start} {_about(reading['marked'], 'marked row')} to read{', which is less in all' * at}."
     if (summary["rows_needed"] or 0) > drew:
         yield f"If the confidence is right, it will take about {summary['rows_needed']:,} rows or more."
     yield (

@@ -11,7 +11,6 @@ from sslcli.arrays import UNLABELED, Floats, Mask
 from sslcli.budget.audits.betting import RISK
 from sslcli.budget.audits.certified_table import certified_table
 from sslcli.budget.audits.evidence import Evidence
-from sslcli.budget.audits.precision import PrecisionAudit
 from sslcli.budget.audits.promise import Promise
 from sslcli.budget.audits.reading import Answered, read_answers
 from sslcli.budget.audits.sample import drawn_rows, uniform_rows
@@ -43,7 +42,7 @@ class KeptClass(TypedDict):
 
 class Further(TypedDict):
     rows: int  # more audited rows
-    kept: int  # about the least that they would keep in all
+    kept: int  # about the least that they would keep in all; for a recall, about how many they leave marked
 
 
 class Summary(CommandSummary):
@@ -95,7 +94,7 @@ def run(pool: Pool, options: Options, files: Sequence[Table]) -> Result[Summary]
         cutoff = _least(audit.pseudo.confidence[kept])
         at_best = method.chosen(evidence.hopeful) if evidence.unanswered.any() else kept
     needed, sampled = method.rows_needed(evidence), len(evidence.rows)
-    further = method.further(evidence) if isinstance(method, PrecisionAudit) else None
+    further = method.further(evidence)
     disputed = np.isin(audit.pseudo.rows, list(answered.disputed))
     is_about = (audit.pseudo.codes != UNLABELED) | (not audit.pseudo.has_tags)
     summary: Summary = {
@@ -229,7 +228,9 @@ def _recall_lines(summary: Summary, claim: str) -> Iterator[str]:
     yield f"certify: of {rows}, {marked:,} are marked as {printable(summary['find'])!r} and still to be read."
     yield claim
     yield f"Of {counted(summary['sampled'], 'audited row')}, {summary['right']:,} were of that class."
-    if not (marked or summary["notes"]):
+    if marked:
+        yield "They have the source `marked`. Once they are read, the search may stop."
+    elif not summary["notes"]:
         yield "The given and audited rows are enough for that, so the search may stop."
 
 
@@ -278,7 +279,10 @@ def _way_forward(summary: Summary) -> Iterator[str]:
     if needed := further["rows"] if further else summary["more_rows_needed"]:
         more = counted(needed, "more audited row")
         gain = "certify more classes" if summary["kept"] else "certify some"
-        gain = f"keep {further['kept']:,} or more" if further else gain
+        if further and summary["recall"]:
+            gain = f"leave about {further['kept']:,} marked, which is less to read in all"
+        elif further:
+            gain = f"keep {further['kept']:,} or more"
         flags = (
             f"--precision {summary['precision']:g}"
             if summary["precision"]
@@ -286,7 +290,7 @@ def _way_forward(summary: Summary) -> Iterator[str]:
         )
         flags += " --per-class" * summary["per_class"]
         flags += f" --find {shlex.quote(summary['find'])}" if summary["find"] else ""
-        yield f"It would take about {more} to {'halve the marked rows' if summary['recall'] else gain}:"
+        yield f"It would take about {more} to {gain}:"
         yield printable(f"  ssl audit TABLE --budget {needed} {flags}{after}", 2000)
     elif not (summary["recall"] or summary["kept_if_unanswered_are_right"]):
         yield (

@@ -191,6 +191,15 @@ def test_given_labels_of_the_class_let_a_screening_stop():
     assert "the search may stop" in certify("a1.csv a2.csv")["text"]
 
 
+def test_a_recall_audit_foresees_what_it_leaves_to_read():
+    truth = write_calibrated(3000)
+    said = ssl("audit labeled.csv --budget 900 --find fraud --recall 0.8 -o a1.csv")["reading"][0]
+    answer("a1.csv", truth)
+    assert said["marked"] == pytest.approx(certify("a1.csv")["kept"], rel=0.5) and said["marked"] < 1500
+    small, better = ssl("audit labeled.csv --budget 20 --find fraud --recall 0.8 -o a2.csv")["reading"]
+    assert small["marked"] > 2900 and sum(better.values()) < 2500
+
+
 def test_an_answer_that_a_column_of_numbers_cannot_hold_turns_it_into_text():
     truth = write_labeled("labeled.csv", 200, 200)
     table = pd.read_csv("labeled.csv", dtype={"id": str})

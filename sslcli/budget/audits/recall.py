@@ -5,9 +5,11 @@ given or above it. That is a limit on a sum of costs, which bets can test. Lower
 its recall, so all the risk goes to the one cut-off at which recall first falls short.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from sslcli.arrays import Floats, Mask
+from sslcli.arrays import Floats, Ints, Mask
 from sslcli.budget.audits.betting import RISK, STAKES, log_wealth
 from sslcli.budget.audits.evidence import Evidence
 from sslcli.budget.audits.limits import ROUNDING
@@ -16,7 +18,7 @@ from sslcli.budget.audits.ranking import Ranking
 from sslcli.budget.audits.sample import Round, Step
 
 _FINE_CUTOFFS = 60  # more of them near the top, where a rare class is
-_WORTH_MORE_ROWS = 0.5  # advice is for marking at most this share of the rows that are marked now
+_WORTH_MORE_ROWS = 0.9  # advice is for a round that leaves at most this share of the reading, itself included
 
 
 class RecallAudit:
@@ -30,8 +32,7 @@ class RecallAudit:
     def chosen(self, evidence: Evidence) -> Mask:
         """The rows answered yes, and those above the cut-off or skipped that were not answered no."""
         ranking, sizes = self._ranking, self._sizes
-        won = np.exp(self._wealth(evidence)).sum(axis=0) >= 1 / self._risk
-        by_bets = sizes[np.logical_and.accumulate((won | (sizes == ranking.size))[::-1])[::-1]][0]
+        by_bets = sizes[self._least_won(self._wealth(evidence))]
         # With few rows left unseen, the recall holds whatever they are.
         unseen = ranking.counts(~(evidence.sampled | evidence.yes | evidence.no), sizes)
         for_sure = unseen[-1] - unseen <= self._odds * (self._given + evidence.yes.sum()) + ROUNDING
@@ -44,25 +45,47 @@ class RecallAudit:
         return (Step(size),)
 
     def rows_needed(self, evidence: Evidence) -> int | None:
-        """About how many more rows would halve the marked rows that nobody has seen. None if none would."""
+        return (self.further(evidence) or [None])[0]
+
+    def further(self, evidence: Evidence) -> tuple[int, int] | None:
+        """The round after which the least will have to be read in all, and the rows that it leaves marked.
+
+        None if reading the rows that are marked now is about as quick.
+        """
+        is_open = ~evidence.sampled
+        sizes = ladder(int(is_open.sum()))
+        marked = self.forecast(evidence, sizes)
+        if not sizes or min(totals := sizes + marked) > _WORTH_MORE_ROWS * np.sum(
+            self.chosen(evidence) & is_open
+        ):
+            return None
+        return sizes[totals.argmin()], int(marked[totals.argmin()])
+
+    def forecast(self, evidence: Evidence, rounds: Sequence[int]) -> Ints:
+        """About how many rows would be marked and still to be read, after a round of each of these sizes."""
         ranking, sizes = self._ranking, self._sizes
         is_open, answered = ~evidence.sampled[ranking.rows], (evidence.yes | evidence.no)[ranking.rows]
-        marked = np.sum(self.chosen(evidence)[ranking.rows] & is_open)
-        at = np.flatnonzero(ranking.counts(~evidence.sampled, sizes) <= _WORTH_MORE_ROWS * marked)[-1]
         plausible = beliefs(ranking.scores[answered], evidence.yes[ranking.rows[answered]])
         levels, level = np.unique(ranking.scores.round(3), return_inverse=True)
-        chances = (plausible @ recalibrated(levels))[level] * is_open
-        above, below = chances[: sizes[at]].sum(), chances[sizes[at] :].sum()
-        spent = self._costs(evidence)[at].sum()
-        due, wealth = below - self._odds * above, self._wealth(evidence)[:, at]
-        for size in ladder(int(is_open.sum()) // 2) if marked else ():
-            share = size / is_open.sum()
+        # Without answers, the probabilities are taken at their word.
+        chances = (plausible @ recalibrated(levels) if answered.any() else levels)[level] * is_open
+        above = np.append(0, chances.cumsum())[sizes]
+        below, stakes = chances.sum() - above, STAKES[:, None]
+        due, spent = below - self._odds * above, self._costs(evidence).sum(axis=1)
+        outcomes = below * np.log1p(-stakes) + above * np.log1p(stakes * self._odds)
+        wealth, unseen, marked = self._wealth(evidence), ranking.counts(~evidence.sampled, sizes), []
+        for size in rounds:
+            share = min(size / max(unseen[-1], 1), 1 - 1e-9)
             # The mean growth of each bettor's logarithm, as the odds move with the draws.
             odds = (self._odds * self._given - spent - due) * -np.log1p(-share) + due * share
-            outcomes = below * np.log1p(-STAKES) + above * np.log1p(STAKES * self._odds)
-            if np.exp(np.minimum(wealth + STAKES * odds + share * outcomes, 99)).sum() >= 1 / self._risk:
-                return size
-        return None
+            logs = np.minimum(wealth + stakes * odds + share * outcomes, 99)
+            marked.append(round(unseen[self._least_won(logs)] * (1 - share)))
+        return np.array(marked, np.int64)
+
+    def _least_won(self, logs: Floats) -> int:
+        """The highest cut-off from which the bets are won at all lower ones. It may mark every row."""
+        won = (np.exp(logs).sum(axis=0) >= 1 / self._risk) | (self._sizes == self._ranking.size)
+        return int(np.logical_and.accumulate(won[::-1])[::-1].argmax())
 
     def _costs(self, evidence: Evidence) -> Floats:
         """An unanswered row costs as much as it could."""

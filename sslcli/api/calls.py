@@ -14,9 +14,8 @@ from sslcli.budget.pool import Pool
 from sslcli.dataset.classes import with_label_column
 from sslcli.dataset.table import Table
 from sslcli.errors import UsageError, nearest_hint
-from sslcli.formats.reading import read_table
-from sslcli.labeling.class_file import read_class_file
-from sslcli.options import ColumnOptions, LabelingOptions, ReadOptions, class_file_in
+from sslcli.labeling.class_file import ClassFile, read_classes
+from sslcli.options import ColumnOptions, LabelingOptions, ReadOptions
 from sslcli.registry import Method, find_method
 from sslcli.registry.choice import Choice
 from sslcli.registry.method import SEED
@@ -69,9 +68,9 @@ class Call:
 
     def opening(self, frame: AnyFrame) -> tuple[Table, ColumnOptions, int, Table | None]:
         """What a workspace is opened with: the table, its column options, the seed and the graph."""
-        columns: dict[str, Any] = described_classes(self.take("classes", ()))
+        classes, columns = classes_of(self.take("classes", ())), dict[str, Any]()
         for field in fields(ColumnOptions):
-            if field.name not in columns and (value := self.take(field.name)) is not None:
+            if field.name not in ("classes", "descriptions") and (value := self.take(field.name)) is not None:
                 convert = {tuple: texts, bool: bool}.get(type(field.default), str)
                 columns[field.name] = convert(value)
         SEED.check(seed := self.take("seed", 0))
@@ -79,7 +78,7 @@ class Call:
         if decimal := ReadOptions(decimal=self.take("decimal") or None).decimal:
             table = replace(table, recipe=replace(table.recipe, decimal=decimal))
         graph_file = None if graph is None else table_of(graph, "the DataFrame `graph`")
-        return table, ColumnOptions(**columns), seed, graph_file
+        return table, classes.into(ColumnOptions(**columns)), seed, graph_file
 
     def only_workspace(self, frame: AnyFrame, *, needs_label: bool = True) -> Workspace:
         workspace = self.workspace(frame, needs_label=needs_label)
@@ -126,18 +125,11 @@ def texts(value: object) -> tuple[str, ...]:
     return tuple(map(str, value if isinstance(value, Iterable) and not isinstance(value, str) else [value]))
 
 
-def described_classes(classes: object) -> dict[str, tuple[str, ...]]:
-    """From names, a mapping of names to descriptions, a frame with a row for each class, or such a file."""
-    if isinstance(classes, Mapping):
-        return {"classes": texts(classes), "descriptions": texts(each or "" for each in classes.values())}
+def classes_of(classes: Any, *, expects_file: bool = False) -> ClassFile:
     if is_frame(classes):
-        file = read_class_file(table_of(cast(AnyFrame, classes), "the DataFrame `classes`"))
-    else:
-        names = tuple(str(classes).split(",")) if isinstance(classes, str | PathLike) else texts(classes)
-        if not (isinstance(classes, str | PathLike) and (path := class_file_in(names))):
-            return {"classes": tuple(filter(None, map(str.strip, names))), "descriptions": ()}
-        file = read_class_file(read_table(path, ReadOptions()))
-    return {"classes": tuple(file.names), "descriptions": tuple(file.descriptions)}
+        classes = table_of(classes, "the DataFrame `classes`")
+    is_usable = isinstance(classes, Table | PathLike | Iterable)
+    return read_classes(classes if is_usable else [classes], expects_file=expects_file)
 
 
 def shares_text(shares: str | Mapping[Any, float] | None) -> str | None:

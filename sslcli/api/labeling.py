@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack
 
 from sslcli.api import keywords
 from sslcli.api.keywords import AnyFrame, Frame, listing
@@ -116,7 +116,7 @@ def transfer(
 @listing(keywords.ZeroShot)
 def zero_shot(
     frame: Frame,
-    classes: AnyFrame | Iterable[str],
+    classes: AnyFrame | Iterable[str] | PathLike[str],
     *,
     method: str | None = None,
     model: str | None = None,
@@ -124,19 +124,15 @@ def zero_shot(
 ) -> Frame:
     """Fill in labels, also of classes with no example. `classes` has a row for each, its name first.
 
-    It may also be a list of names.
+    It may also be such a file, a list of names, or a mapping of names to descriptions.
     """
-    from sslcli.api.calls import Call, texts
-    from sslcli.api.frames import frame_of, is_frame, table_of
+    from sslcli.api.calls import Call, classes_of
+    from sslcli.api.frames import frame_of
     from sslcli.commands.zero_shot import Options, run
-    from sslcli.labeling.class_file import listed_classes
 
     call = Call("zero_shot", options)
     workspace, labeling = call.workspace(frame), call.labeling()
-    if is_frame(classes):
-        described = table_of(cast(AnyFrame, classes), "the DataFrame `classes`")
-    else:
-        described = listed_classes(classes.split(",") if isinstance(classes, str) else texts(classes))
+    described = classes_of(classes, expects_file=True)
     return frame_of(
         run(workspace, Options(call.choice("zero-shot", method), described, model), labeling), frame
     )

@@ -15,7 +15,6 @@ from sslcli.cli.options import option
 from sslcli.cli.streams import Destination, TableArgument
 from sslcli.errors import UsageError
 from sslcli.formats.catalog import FORMATS
-from sslcli.options import class_file_in
 
 if TYPE_CHECKING:
     from sslcli.budget.answers.batch import Batch, BatchSummary
@@ -170,13 +169,11 @@ def _guess(
 
 def knowing(source: TableArgument, classes: Sequence[str] = (), guess: tuple[str, ...] = ()) -> TableArgument:
     """--classes and --guess are column options, which only some commands have flags for."""
-    names, descriptions = tuple(filter(None, map(str.strip, classes))), tuple[str, ...]()
-    if (path := class_file_in(classes)) is not None:
-        from sslcli.labeling.class_file import read_class_file
+    columns = replace(source.columns, guess=guess)
+    if classes:
+        from sslcli.labeling.class_file import read_classes
 
-        file = read_class_file(source.read_other(path))
-        names, descriptions = tuple(file.names), tuple(file.descriptions)
-    columns = replace(source.columns, classes=names, descriptions=descriptions, guess=guess)
+        columns = read_classes(",".join(classes), source.read_other).into(columns)
     return replace(source, columns=columns)
 
 

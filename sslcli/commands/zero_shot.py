@@ -12,7 +12,6 @@ from sslcli.confidence.accuracy import Estimate
 from sslcli.dataset.columns import listing
 from sslcli.dataset.labels import refuse_tags
 from sslcli.dataset.result import Result
-from sslcli.dataset.table import Table
 from sslcli.embeddings.class_names import log_probabilities
 from sslcli.embeddings.languages import fetch, model_for
 from sslcli.embeddings.model_files import split_revision
@@ -20,7 +19,7 @@ from sslcli.embeddings.sentence import SentenceCoder
 from sslcli.errors import SslError, UsageError
 from sslcli.features.encoder import encode
 from sslcli.labeling import summary as labeling_summary
-from sslcli.labeling.class_file import ClassFile, read_class_file, require_distinct, with_all_classes
+from sslcli.labeling.class_file import ClassFile, require_distinct, with_all_classes
 from sslcli.labeling.pipeline import label_table
 from sslcli.labeling.summary import Accuracy, ClassSummary, accuracy_of
 from sslcli.labeling.summary_text import MOST_CLASSES, accuracy_text, headline
@@ -38,7 +37,7 @@ from sslcli.workspace.workspace import Workspace
 @dataclass(frozen=True)
 class Options:
     choice: Choice
-    classes: Table
+    classes: ClassFile
     model: str | None = None  # reads the classes' descriptions, and is downloaded if need be
 
 
@@ -54,11 +53,14 @@ class Summary(labeling_summary.Summary):
 
 
 def run(workspace: Workspace, options: Options, labeling: LabelingOptions) -> Result[Summary]:
-    classes, model, unseen_only = options.classes, options.model, options.choice.settings.get("unseen_only")
+    file, model, unseen_only = options.classes, options.model, options.choice.settings.get("unseen_only")
+    classes = file.table
+    if len(file.names) < 2:
+        raise SslError("--classes must name two classes or more.")
     if len(workspace.labels) > 1:
         raise UsageError("--classes describes one label column. Name one with --label.")
     refuse_tags(workspace.labels[0])
-    file, seen = read_class_file(classes, assumes_header=True), len(workspace.labels[0].names)
+    seen = len(workspace.labels[0].names)
     labels, order = with_all_classes(workspace.labels[0], file, workspace.options.case_sensitive)
     unseen = labels.names[seen:]
     if unseen_only and not unseen:

@@ -1,9 +1,11 @@
-"""The file of --classes: a row for each class, its name first, and then what it is like."""
+"""--classes: names, or a file with a row for each class, its name first, and then what it is like."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +20,12 @@ from sslcli.features.conventions import Conventions
 from sslcli.features.examination import Examination, Finding
 from sslcli.features.spellings import plain
 from sslcli.features.use import folded
+from sslcli.formats.reading import read_table
 from sslcli.given import one_hot
+from sslcli.options import ColumnOptions, class_file_in
+
+# Names between commas or the path of a file, that file's table, descriptions by name, or names.
+Classes: TypeAlias = str | PathLike[str] | Table | Mapping[Any, Any] | Iterable[Any]
 
 _HEADER = re.compile(
     r"(?i)(?:^|[\W_])(?:class(?:es)?|categor(?:y|ies)|(?:label|name|topic|intent|tag|type)s?)$"
@@ -48,18 +55,36 @@ class ClassFile:
         """The columns in `attributes`."""
         return list(self._blocks)
 
+    def into(self, options: ColumnOptions) -> ColumnOptions:
+        descriptions = self.descriptions if self.described_by else ()
+        return replace(options, classes=tuple(self.names), descriptions=tuple(descriptions))
+
     def place(self, row: int) -> str:
         return f"{self.names[row]!r} ({self.table.place(row)})"
 
 
-def listed_classes(names: Iterable[object]) -> Table:
-    """Names that were typed, as the table of a class file."""
-    cells = [text for name in names if (text := str(name).strip())]
-    return Table(pa.table({"class": pa.array(cells, pa.string())}), "--classes")
+def read_classes(
+    classes: Classes, read: Callable[[str], Table] = read_table, *, expects_file: bool = False
+) -> ClassFile:
+    """What --classes comes to. `read` opens the file that it names, if it names one.
+
+    With `expects_file`, a lone name is a file's, and a first line that may be a class is its header.
+    """
+    if isinstance(classes, str | PathLike):
+        text = str(classes)
+        is_file = class_file_in(text.split(",")) or (expects_file and "," not in text)
+        classes = read(text) if is_file else text.split(",")
+    if isinstance(classes, Table):
+        return _class_file(classes, expects_file)
+    described = classes.items() if isinstance(classes, Mapping) else ((name, "") for name in classes)
+    pairs = [(text, str(words or "")) for name, words in described if (text := str(name).strip())]
+    names = [name for name, _ in pairs]
+    table = Table(pa.table({"class": pa.array(names, pa.string())}), "--classes")
+    descriptions = [words or name.replace("_", " ") for name, words in pairs]
+    return ClassFile(table, names, descriptions, ["description"] * any(words for _, words in pairs), [])
 
 
-def read_class_file(table: Table, *, assumes_header: bool = False) -> ClassFile:
-    """With `assumes_header`, a first line that may be a class gets a note, and no refusal."""
+def _class_file(table: Table, assumes_header: bool) -> ClassFile:
     table = _without_blank_rows(_with_first_line(table, assumes_header))
     filled = [name for name in table.data.column_names if any(_texts(table, name))]
     first, *others = sorted(filled or table.data.column_names, key=lambda name: folded(name) == "description")

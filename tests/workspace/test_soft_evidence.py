@@ -7,7 +7,7 @@ import pytest
 from sslcli.embeddings.class_names import are_meaningful, log_probabilities
 from sslcli.errors import SslError
 from sslcli.features.matrices import Features
-from sslcli.labeling.class_file import read_class_file
+from sslcli.labeling.class_file import read_classes
 from sslcli.workspace.inputs import Inputs
 from tests.cli.running import WORDS, as_csv, rows_of, ssl, tickets
 from tests.tiny_model import build_model
@@ -70,7 +70,7 @@ def test_the_rows_correct_names_that_lie_off_center_also_in_uneven_classes():
     [("c.txt", ""), ("c.txt", "Class\n"), ("c.csv", "class_name\n"), ("teams.csv", "team\n")],
 )
 def test_a_list_of_classes_may_lack_a_header(read, name, header):
-    assert read_class_file(read(f"{header}lost card\n \ntech\nfraud\n\n", name)).names == [
+    assert read_classes(read(f"{header}lost card\n \ntech\nfraud\n\n", name)).names == [
         "lost card",
         "tech",
         "fraud",
@@ -78,7 +78,7 @@ def test_a_list_of_classes_may_lack_a_header(read, name, header):
 
 
 def test_the_descriptions_may_come_first(read):
-    assert read_class_file(read("Description,team\nmy card is lost,a\nthe app crashed,b\n")).names == [
+    assert read_classes(read("Description,team\nmy card is lost,a\nthe app crashed,b\n")).names == [
         "a",
         "b",
     ]
@@ -86,8 +86,8 @@ def test_the_descriptions_may_come_first(read):
 
 def test_a_first_line_that_may_be_either_is_refused_and_attributes_are_read_only_on_demand(read):
     with pytest.raises(SslError, match="'billing', may be a header or a class"):
-        read_class_file(read("billing\ntech\nfraud\n"))
-    file = read_class_file(
+        read_classes(read("billing\ntech\nfraud\n"))
+    file = read_classes(
         read("class,about,rank\na,my card is lost,1\nb,the app has crashed,\nc,no refund yet,5\n")
     )
     assert file.descriptions[1] == "the app has crashed"

@@ -24,7 +24,7 @@ from sslcli.cli.options import (
 )
 from sslcli.cli.streams import Destination, Run, TableArgument
 from sslcli.errors import UsageError
-from sslcli.options import ColumnOptions, LabelingOptions, class_file_in
+from sslcli.options import ColumnOptions, LabelingOptions
 from sslcli.registry.choice import Choice
 
 if TYPE_CHECKING:
@@ -360,11 +360,9 @@ def zero_shot(
     flags = _Flags(source, destination, choice, options, run)
     with run.running():
         from sslcli.commands import zero_shot
-        from sslcli.labeling.class_file import listed_classes
+        from sslcli.labeling.class_file import read_classes
 
-        if classes == "-" or "," not in classes or class_file_in([classes]):
-            file = source.read_other(classes, replace(source.reading, delimiter=None, no_header=False))
-        else:
-            file = listed_classes(classes.split(","))
+        reading = replace(source.reading, delimiter=None, no_header=False)
+        file = read_classes(classes, lambda name: source.read_other(name, reading), expects_file=True)
         result = zero_shot.run(flags.open(), zero_shot.Options(choice, file, model), options)
         flags.finish(result, zero_shot.describe)

@@ -15,7 +15,15 @@ from sslcli.graphs.edge_lists import read_links
 from sslcli.graphs.graph import Graph
 from sslcli.graphs.health import GraphSummary, graph_lines, graph_summary
 from sslcli.graphs.links import with_links
-from sslcli.graphs.storage import LINKS_ALONE, GraphInfo, attach_graph, label_fingerprint, stored_graph
+from sslcli.graphs.storage import (
+    LINKS_ALONE,
+    PICTURES,
+    GraphInfo,
+    attach_graph,
+    label_fingerprint,
+    stored_graph,
+)
+from sslcli.pictures.decoding import content_digest
 from sslcli.registry import Method, find_method
 from sslcli.registry.graphs import USING_LABELS
 from sslcli.wording import counted
@@ -112,6 +120,8 @@ def _wanted(workspace: Workspace, options: Options) -> GraphInfo:
         made_with["embedding"] = hashlib.sha256(workspace.embedded.codes.data).hexdigest()
     if workspace.coders:
         made_with["codes"] = {column: coder.model for column, coder in workspace.coders.items()}
+    if pictures := [name for name, kind in kinds.items() if kind == "picture" and name in workspace.coders]:
+        made_with[PICTURES] = {name: content_digest(workspace.table, name) for name in pictures}
     method = options.method
     labels = label_fingerprint(builder_codes(workspace, method)) if method.name in USING_LABELS else None
     return GraphInfo(method.name, made_with, sorted(workspace.feature_columns), "", 0, {}, labels)

@@ -11,8 +11,11 @@ from scipy.sparse import csr_array
 from sslcli.arrays import UNLABELED, Floats, Ints, chunks
 from sslcli.dataset.arrow import as_arrow, as_numpy
 from sslcli.dataset.attachments import FORMAT_VERSION, AttachmentInfo
+from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 from sslcli.graphs.graph import Graph
+from sslcli.pictures.cells import picture_columns
+from sslcli.pictures.decoding import content_digest
 from sslcli.resources import parallel_map
 
 NEIGHBORS_COLUMN = "ssl_neighbors"
@@ -20,6 +23,7 @@ WEIGHTS_COLUMN = "ssl_weights"
 GRAPH_COLUMNS = (NEIGHBORS_COLUMN, WEIGHTS_COLUMN)
 LINKS_COLUMN = "ssl_links"  # only in a blend: the part of each weight that is the user's link
 LINKS_ALONE = "links"  # the method's name in a graph with no feature edges
+PICTURES = "pictures"  # the setting that has a digest of each picture column's files
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,15 @@ class GraphInfo(AttachmentInfo):
     @property
     def covered(self) -> list[str]:
         return [*self.columns, *([] if self.id_column is None else [self.id_column])]
+
+    def misfit(self, table: Table) -> str | None:
+        """A graph that was moved away from its pictures still serves."""
+        if (fault := super().misfit(table)) or not isinstance(digests := self.settings.get(PICTURES), dict):
+            return fault
+        for name in picture_columns(table):
+            if name in digests and content_digest(table, name) != digests[name]:
+                return f"picture files of {name!r} have changed"
+        return None
 
     @classmethod
     def check_version(cls, version: int, name: str) -> None:

@@ -1,14 +1,17 @@
 """From a picture's file to its pixels, upright and in RGB, as a viewer would show them."""
 
+import hashlib
 import io
 import os
 import stat
 import warnings
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sslcli.pictures.cells import Picture
+from sslcli.dataset.table import Table
+from sslcli.pictures.cells import Picture, Pictures
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -90,3 +93,14 @@ def thumbnail(picture: Picture, side: int, quality: int = 88) -> bytes:
     image.info.clear()
     image.save(stream, "JPEG", quality=quality, optimize=True)
     return stream.getvalue()
+
+
+def content_digest(table: Table, column: str) -> str:
+    """Of what a column's pictures hold now. It changes when a file is replaced, goes or comes back."""
+    digest, pictures = hashlib.sha256(), Pictures.of(table, column)
+    for row in range(len(pictures)):
+        content = b""
+        with suppress(UnreadableError):
+            content = content_of(picture) if (picture := pictures[row]) else content
+        digest.update(hashlib.sha256(content).digest())
+    return digest.hexdigest()

@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from sslcli.api.frames import frame_of
 from sslcli.api.keywords import Frame
-from sslcli.budget.answers.batch import KEY_COLUMN, Batch
+from sslcli.budget.answers.batch import Batch
 from sslcli.budget.pool import Pool
 from sslcli.dataset.cells import as_text
-from sslcli.dataset.recipe import RECIPE_COLUMN
+from sslcli.dataset.recipe import KEY_COLUMN, RECIPE_COLUMN, recipe_text
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
@@ -32,6 +32,8 @@ def selected_rows(frame: Frame, pool: Pool, batch: Batch[Any]) -> Frame:
     names = pool.original.data.column_names
     hidden = {at for at, name in zip(own, names, strict=True) if name in pool.hidden_columns}
     rows = frame.iloc[batch.rows[places]].iloc[:, [at for at in range(frame.shape[1]) if at not in hidden]]
+    if batch.table.recipe.hides:
+        rows = rows.assign(**{RECIPE_COLUMN: recipe_text(batch.table.recipe)})
     return cast(Frame, rows.assign(**{PERSON_COLUMN: people}) if people else rows)
 
 

@@ -5,13 +5,12 @@ import sys
 from dataclasses import replace
 from typing import Any, cast
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from sslcli.api.keywords import AnyFrame, Frame
 from sslcli.arrays import Ints
-from sslcli.dataset.recipe import RECIPE_COLUMN, Recipe, recipe_cells
+from sslcli.dataset.recipe import RECIPE_COLUMN, recipe_column
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.errors import UsageError
@@ -48,7 +47,7 @@ def frame_of(result: Result[object], like: Frame, rows: Ints | None = None) -> F
     table, frame = result.table, cast(Any, None)
     metadata = table.data.schema.metadata or {}
     # A column, unlike metadata, survives merging and saving, so that an ignored column stays ignored.
-    recipe = _recipe_column(table.recipe, table.data.num_rows) if table.recipe.departs else None
+    recipe = recipe_column(table.recipe, table.data.num_rows) if table.recipe.departs else None
     if isinstance(like, pd.DataFrame):
         frame = to_dataframe(table)
         if recipe is not None:
@@ -64,13 +63,6 @@ def frame_of(result: Result[object], like: Frame, rows: Ints | None = None) -> F
     own = getattr(like, "attrs", {}) if table.origin.frame else {}
     frame.attrs = {**own, SUMMARY_KEY: result.summary, METADATA_KEY: texts}
     return frame
-
-
-def _recipe_column(recipe: Recipe, size: int) -> pa.Array:
-    texts = recipe_cells(recipe)
-    codes = np.full(size, len(texts) - 1, np.int8)
-    codes[:1] = 0
-    return pa.DictionaryArray.from_arrays(codes, texts)
 
 
 def summary_of(frame: AnyFrame) -> dict[str, Any]:

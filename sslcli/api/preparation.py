@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, Unpack
 
 from sslcli.api import keywords
@@ -64,14 +65,15 @@ def similar(
     row: object = None,
     query: str | None = None,
     n: int = 10,
+    show: str | Iterable[str] = (),
     **options: Unpack[keywords.OnGraph],
 ) -> Frame:
     """The `n` rows nearest to a text, or to the row with this `id` or ssl_key, under their own index."""
-    from sslcli.api.calls import Call
+    from sslcli.api.calls import Call, texts
     from sslcli.api.frames import frame_of
     from sslcli.commands import similar
 
     call = Call("similar", {**options, "n": n})
     chosen = similar.Options(None if row is None else str(row), query, call.take("n"))
-    result, rows = similar.run(call.pool(frame), chosen)
+    result, rows = similar.run(call.pool(frame, texts(show)), chosen)
     return frame_of(result, frame, rows)

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from sslcli.arrays import UNLABELED, Ints, Mask
-from sslcli.budget.answers.batch import CHECK_ENDINGS, KEY_COLUMN
+from sslcli.budget.answers.batch import CHECK_ENDINGS
+from sslcli.budget.answers.hiding import hidden_from, hidden_stages
 from sslcli.budget.answers.label_cells import cells_for
 from sslcli.budget.answers.reader import Answer, answers_in, kept_as_typed
 from sslcli.budget.answers.row_finder import RowFinder
@@ -25,7 +26,7 @@ from sslcli.dataset.guess_columns import guess_columns
 from sslcli.dataset.ignored import ignored_columns
 from sslcli.dataset.labels import Labels, partly_filled, refuse_tags
 from sslcli.dataset.notation import label_texts
-from sslcli.dataset.recipe import Recipe, Stage
+from sslcli.dataset.recipe import KEY_COLUMN, Recipe, Stage
 from sslcli.dataset.stems import stem_for
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
@@ -65,6 +66,8 @@ class Pool(Workspace):
         show: Sequence[str] = (),
     ) -> None:
         """`show` names the ignored columns that the person who labels may see."""
+        for file in answer_files:
+            options = override(hidden_from(file, table), options)
         self.original, self.typed_options = table, options
         # Answers know how their batch was made, so its options need not be typed again.
         for file in answer_files:
@@ -196,7 +199,7 @@ class Pool(Workspace):
         return tag_task(workspace, self.column_labels, TableInputs(workspace))
 
     def is_unread(self, size: int) -> Mask:
-        """Of the first `size` rows, those with a picture that cannot be read."""
+        """Of the first `size` rows, those with a picture that cannot be read. Nobody is asked about them."""
         found = np.zeros(size, bool)
         for each in self.unread.values():
             found[: len(each)] |= each[:size]
@@ -225,7 +228,8 @@ class Pool(Workspace):
             id=options.id,
             tags=tags.separator if (tags := self.column_labels.notation.tags) else None,
         )
-        recipe = Recipe(needed, (*folder_stages(table), *stages), table.recipe.decimal)
+        hidden = hidden_stages(table, self.typed_options)
+        recipe = Recipe(needed, (*folder_stages(table), *hidden, *stages), table.recipe.decimal)
         return Table(data, "The batch", recipe, dialect=replace(table.dialect, sheet="Batch"))
 
     def answers_of(self, file: Table, column: str) -> list[Answer]:

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from sslcli.arrays import UNLABELED
-from sslcli.budget.answers.batch import KEY_COLUMN
 from sslcli.budget.answers.journal import SKIPPED, Journal
 from sslcli.budget.answers.merging import MergeRules, merge_answers
 from sslcli.budget.answers.reader import Answer, read_answer_file
@@ -18,12 +17,15 @@ from sslcli.budget.questions import Choice, Question, Queue
 from sslcli.budget.session_labels import ClassLabels, TagLabels
 from sslcli.dataset.cells import as_text
 from sslcli.dataset.columns import columns_named
+from sslcli.dataset.recipe import KEY_COLUMN
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
 from sslcli.formats.writing import check_output, output_format, write_table
 from sslcli.numerics.neighbors.duplicates import distinct_rows
 from sslcli.pictures.cells import Pictures, picture_columns
 from sslcli.progress import step
+
+FEW_SKIPPED, MOST_SKIPPED = 2, 0.03  # rows, and their part of the labels
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,13 @@ class Session:
 
     def _selecting_queue(self, strategy: str) -> Queue:
         task, size = self.labels.task, len(self._skipped)
+        is_unread = self.pool.is_unread(size)
         return Queue(
             distinct_rows(task.appearance(slice(None)))[1] if task.has_features else np.arange(size),
-            self.labels.is_labeled | self._skipped,
+            self.labels.is_labeled | self._skipped | is_unread,
             np.random.default_rng(task.seed).permutation(size),
             self.budget,
-            lambda size: self.labels.selection(size, strategy, self._skipped.copy()),
+            lambda size: self.labels.selection(size, strategy, self._skipped | is_unread),
         )
 
     def _batch_queue(self) -> Queue:
@@ -162,8 +165,9 @@ class Session:
         self._advance()
 
     @property
-    def skipped(self) -> int:
-        return int(np.count_nonzero(self._skipped))
+    def has_many_skips(self) -> bool:
+        """If so, the labels may lack the very rows that the model gets wrong."""
+        return bool(self._skipped.sum() > max(FEW_SKIPPED, MOST_SKIPPED * self.labels.is_labeled.sum()))
 
     @property
     def last_action(self) -> Action | None:

@@ -87,13 +87,7 @@ class ClassLabels:
             return Round(chosen.rows)
         guesses, choices = claims.inference.guesses(), [(code,) for code in known]
         accuracy = claims.accuracy if isinstance(claims.accuracy, Estimate) else None
-        return Round(
-            chosen.rows, Suggestions(choices, self._seen(guesses.classes), guesses.confidence, accuracy)
-        )
-
-    def _seen(self, suggested: Ints) -> Ints:
-        """Nothing is suggested for a picture that cannot be read."""
-        return np.where(self._pool.is_unread(len(suggested)), UNLABELED, suggested)
+        return Round(chosen.rows, Suggestions(choices, guesses.classes, guesses.confidence, accuracy))
 
 
 class TagLabels(ClassLabels):
@@ -125,4 +119,4 @@ class TagLabels(ClassLabels):
             return Round(chosen.rows)
         sets, numbers = distinct_sets(found.marks)
         choices = [tuple(np.flatnonzero(each).tolist()) for each in sets]
-        return Round(chosen.rows, Suggestions(choices, self._seen(numbers), found.confidence, found.accuracy))
+        return Round(chosen.rows, Suggestions(choices, numbers, found.confidence, found.accuracy))

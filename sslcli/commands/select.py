@@ -55,7 +55,7 @@ def run(
     """The rows of the `excluded` batches are left out. The labels of `others` count."""
     pool.learn_from(others)
     labels, classes = pool.column_labels, classes_to_offer(pool, options.classes)
-    barred = np.zeros(len(labels.codes), bool)
+    barred = pool.is_unread(len(labels.codes))
     barred[[row for found in pool.find(excluded) for row in found.rows]] = True
     is_skipped, journal = skipped_rows(pool)
     barred[np.flatnonzero(is_skipped)] = True
@@ -69,10 +69,8 @@ def run(
             pool, options, barred
         )
     if not len(selection.rows):
-        why = f"{pool.table.name}: every unlabeled row is excluded, or a copy of a labeled one."
+        why = f"{pool.table.name}: every unlabeled row is excluded, unreadable or a copy of a labeled one."
         raise SslError(f"{why} {skip_note}" if journal else why)
-    is_unread = pool.is_unread(len(barred))[selection.rows]
-    suggestions = {at: each for at, each in suggestions.items() if not is_unread[at]}
     hands = _hands(len(selection.rows), team, pool.seed) if team else {}
     notes = pool.notes() + search_notes + [skip_note] * bool(journal)
     if len(selection.rows) < options.budget:

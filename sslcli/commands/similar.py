@@ -9,9 +9,10 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from sslcli.arrays import Floats, Ints, chunks
-from sslcli.budget.answers.batch import KEY_COLUMN
 from sslcli.budget.answers.reader import Answer
 from sslcli.budget.pool import Pool
+from sslcli.dataset.ignored import still_ignored
+from sslcli.dataset.recipe import KEY_COLUMN
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.embeddings.embedding import SentenceEmbedding
@@ -21,6 +22,7 @@ from sslcli.features.codes import is_blank
 from sslcli.features.encoder import Encoder, encode
 from sslcli.graphs.storage import without_graph
 from sslcli.numerics.neighbors.distances import squared_norms
+from sslcli.options import ColumnOptions
 from sslcli.pictures.cells import Pictures, has_picture_name, picture_columns
 from sslcli.pictures.decoding import fault_of
 from sslcli.wording import counted, printable
@@ -52,7 +54,10 @@ class Summary(CommandSummary):
 
 
 def run(pool: Pool, options: Options) -> tuple[Result[Summary], Ints]:
-    """Nearest first, between their key and their distance. Also returns their positions in the table."""
+    """Nearest first, between their key and their distance. Also returns their positions in the table.
+
+    As in a batch, ignored columns are left out.
+    """
     row, query, count, found = options.row, options.query, options.count, None
     if row is None:
         is_picture = has_picture_name(str(query)) and bool(picture_columns(pool.table))
@@ -72,9 +77,12 @@ def run(pool: Pool, options: Options) -> tuple[Result[Summary], Ints]:
     rows = order[(order != found) & np.isfinite(distances[order])][:count]
 
     data = without_embedding(without_graph(pool.original.data))
-    data = data.drop_columns([name for name in (KEY_COLUMN, DISTANCE_COLUMN) if name in data.column_names])
+    hidden = [name for name in pool.hidden_columns if name in pool.ignored]
+    data = data.drop_columns(list({KEY_COLUMN, DISTANCE_COLUMN, *hidden}.intersection(data.column_names)))
     data = data.take(rows).add_column(0, KEY_COLUMN, pa.array(pool.finder.keys_of(rows), pa.string()))
     table = replace(pool.table, data=data.append_column(DISTANCE_COLUMN, pa.array(distances[rows])))
+    columns = replace(pool.options, ignore=still_ignored(table, pool.options.ignore, ColumnOptions()))
+    table = replace(table, recipe=replace(table.recipe, columns=columns))
     place = None if found is None else pool.table.place(found)
     summary: Summary = {
         "command": "similar",

@@ -5,9 +5,14 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NoReturn
 
+import numpy as np
+import pyarrow as pa
+
+from sslcli.dataset.arrow import as_arrow
 from sslcli.options import ColumnOptions
 
-RECIPE_COLUMN = "ssl_recipe"
+RECIPE_COLUMN, KEY_COLUMN = "ssl_recipe", "ssl_key"
+HIDDEN = "hidden"  # the stage in which a batch notes the columns that it lacks
 VERSION = 1
 MAX_RECIPE_CHARACTERS = 1_000_000
 REPEATED_CLASS_CHARACTERS = 100
@@ -36,6 +41,11 @@ class Recipe:
         chosen = any(s.method is not None or (s.settings and s.command != "codes") for s in self.stages)
         return chosen or columns != ColumnOptions() or self.decimal is not None
 
+    @property
+    def hides(self) -> bool:
+        """Whether losing this recipe would let somebody see an ignored column."""
+        return bool(self.columns.ignore) or any(stage.command == HIDDEN for stage in self.stages)
+
     def without_certificates(self, stems: Collection[str]) -> "Recipe":
         """A certificate is about the pseudo-labels that its stem had, and goes when they do."""
         kept = (s for s in self.stages if s.command != "certify" or s.settings.get("stem") not in stems)
@@ -58,9 +68,18 @@ class Recipe:
         return replace(self, columns=columns, stages=tuple(stages))
 
 
-def recipe_cells(recipe: Recipe) -> list[str]:
-    """The column's text on the first row and, if that differs, on all others."""
-    return list(dict.fromkeys([recipe_text(recipe), recipe_text(recipe.brief)]))
+def recipe_column(recipe: Recipe, rows: int) -> pa.Array:
+    """The first row has all of the recipe, and the others its brief form."""
+    texts = list(dict.fromkeys([recipe_text(recipe), recipe_text(recipe.brief)]))
+    codes = np.full(rows, len(texts) - 1, np.int8)
+    codes[:1] = 0
+    return pa.DictionaryArray.from_arrays(as_arrow(codes), as_arrow(texts))
+
+
+def with_recipe_column(data: pa.Table, recipe: Recipe) -> pa.Table:
+    """It comes last, but for a batch, whose last column is the one to fill in."""
+    place = data.num_columns - (data.column_names[0] == KEY_COLUMN)
+    return data.add_column(place, RECIPE_COLUMN, recipe_column(recipe, data.num_rows))
 
 
 def recipe_text(recipe: Recipe) -> str:

@@ -10,12 +10,10 @@ from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
 
-import numpy as np
 import pyarrow as pa
 
 from sslcli.arrays import chunks
-from sslcli.dataset.arrow import as_arrow
-from sslcli.dataset.recipe import RECIPE_COLUMN, recipe_cells
+from sslcli.dataset.recipe import with_recipe_column
 from sslcli.dataset.table import Origin, Table
 from sslcli.errors import SslError, UsageError, nearest_hint
 from sslcli.formats.atomic import check_writable, write_pieces
@@ -150,13 +148,9 @@ def _slices(tables: Iterable[Table], output: Path | None, format: Format) -> Gen
 
 
 def _with_recipe(table: Table, format: Format) -> Table:
-    if format.has_metadata or not table.recipe.departs:
-        return table
-    texts = recipe_cells(table.recipe)
-    codes = np.full(table.data.num_rows, len(texts) - 1, np.int8)
-    codes[:1] = 0
-    cells = pa.DictionaryArray.from_arrays(as_arrow(codes), as_arrow(texts))
-    return replace(table, data=table.data.append_column(RECIPE_COLUMN, cells))
+    # Other programs drop the metadata when they save a file, which must not bring an ignored column back.
+    needs_column = table.recipe.hides if format.has_metadata else table.recipe.departs
+    return replace(table, data=with_recipe_column(table.data, table.recipe)) if needs_column else table
 
 
 def _gzipped(pieces: Iterable[bytes | pa.Buffer]) -> Iterator[bytes]:

@@ -16,8 +16,6 @@ from sslcli.dataset.cells import as_mask, decoded, is_text
 
 PAGE_ROWS = 24
 MOST_WORDS = 8
-# With more skipped rows than a few, and than this part of the labels, the estimate needs a random sample.
-FEW_SKIPPED, MOST_SKIPPED = 2, 0.03
 SAMPLE_ROWS = 40
 
 
@@ -46,7 +44,7 @@ class Grid:
     def missing_sample(self) -> list[int]:
         """Random rows to ask about first, where skipping may have kept the model's errors from the labels."""
         session = self._session
-        if session.skipped <= max(FEW_SKIPPED, MOST_SKIPPED * session.labels.is_labeled.sum()):
+        if not session.has_many_skips:
             return []
         start = session.labels.task.inputs.random_order[:SAMPLE_ROWS]
         return start[session.queue.is_open(start)].tolist()

@@ -13,7 +13,7 @@ TILE_CELLS, TILE_CHARACTERS, BEFORE_MATCH = 12, 300, 60
 
 
 def state_of(session: Session) -> dict[str, Any]:
-    question, last, suggestions = session.question, session.last_action, session.queue.suggestions
+    question, last = session.question, session.last_action
     key_of = {code: key for key, code in session.class_keys.items()}
     classes = zip(session.vocabulary.names, session.labels.counts(), strict=True)
     return {
@@ -31,10 +31,20 @@ def state_of(session: Session) -> dict[str, Any]:
         ],
         "question": question and asdict(question) | row_of(session, question.row),
         "last": last and {"number": last.number, "rows": len(last.rows), "choice": last.choice},
-        "estimate": asdict(suggestions.accuracy) if suggestions and suggestions.accuracy else None,
+        "estimate": _estimate(session),
         "isSelecting": session.queue.is_selecting,
         "selections": session.queue.selections,
     }
+
+
+def _estimate(session: Session) -> dict[str, Any] | None:
+    """Nobody knows whether skipped rows were right. With many, only a random sample's interval holds."""
+    suggestions = session.queue.suggestions
+    if suggestions is None or (estimate := suggestions.accuracy) is None:
+        return None
+    if not session.has_many_skips:
+        return asdict(estimate)
+    return asdict(estimate) | {"accuracy": None} if estimate.basis == "random sample" else None
 
 
 def row_of(session: Session, row: int) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import polars
 import pytest
 
 import sslcli
@@ -128,7 +129,7 @@ def test_certify_finds_them_and_merge_keeps_the_list(truth):
     assert ssl("certify l.csv a.csv --precision 0.7 -o c.csv")["right"] == 30
     for output in ("m.csv", "l.csv"):
         ssl(f"merge l.csv a.csv --ignore x1 -o {output}")
-        assert json.loads(read_text_table(output)["ssl_recipe"][0])["columns"]["ignore"] == ["e*", "x1"]
+        assert json.loads(read_text_table(output)["ssl_recipe"][0])["columns"]["ignore"] == ["e*", "x0", "x1"]
 
 
 def test_a_model_passes_it_on_to_rows_with_no_label_column(truth):
@@ -152,3 +153,63 @@ def test_another_format_does_not_replace_the_input_workbook(truth, name, message
     with pytest.raises(SslError, match=message):
         ssl(f"propagate {name} --format csv -o {name}")
     assert Path(name).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("batch", "table", "pattern"),
+    [("b.csv", "t.parquet", "e*,id"), ("b.xlsx", "t.csv", "Email"), ("b.parquet", "t.csv", "email")],
+)
+def test_merging_in_place_keeps_what_the_batch_hid(truth, batch, table, pattern):
+    read_text_table("t.csv").to_parquet("t.parquet")
+    ssl(f"select {table} --ignore {pattern} --budget 5 -o {batch}")
+    rows = {"b.csv": read_text_table, "b.xlsx": pd.read_excel, "b.parquet": pd.read_parquet}[batch](batch)
+    assert list(rows)[-2:] == ["ssl_recipe", "label"]
+    rows.assign(label="other").to_csv("answers.csv", index=False)
+    assert "for later commands" in ssl(f"merge {table} answers.csv -o {table}")["text"]
+    ssl(f"select {table} --budget 5 -o next.csv")
+    assert "example.com" not in Path("next.csv").read_text()
+
+
+def test_a_table_gains_no_recipe_if_nothing_was_hidden(truth):
+    ssl("select t.csv --id id --budget 5 -o b.csv")
+    answer("b.csv", truth)
+    ssl("merge t.csv b.csv -o t.csv")
+    assert "ssl_recipe" not in read_text_table("t.csv")
+
+
+def test_annotate_and_the_functions_keep_it_too(truth):
+    frame = read_text_table("t.csv")
+    merged = sslcli.merge(frame, sslcli.select(frame, budget=3, ignore="email").assign(label="other"))
+    assert "email" not in sslcli.select(merged, budget=3)
+
+    def opened():
+        return Pool(read_table("t.csv"), ColumnOptions(ignore=("email",)))
+
+    session = Session(opened(), 1)
+    session.answer((0,))
+    assert session.save(opened) == 1 and read_table("t.csv").recipe.columns.ignore == ("email",)
+
+
+def test_guesses_stay_guesses_so_that_their_random_sample_counts(truth):
+    table = read_text_table("t.csv").assign(label="")
+    table.assign(llm=[truth[key] for key in table["id"]]).to_csv("t.csv", index=False)
+    ssl("select t.csv --guess llm --strategy random --budget 15 -o b.csv")
+    answer("b.csv", truth)
+    ssl("merge t.csv b.csv -o t.csv")
+    assert ssl("label t.csv -o m.csv")["labels"][0]["accuracy"]["basis"] == "random sample"
+    ssl("select t.csv --budget 3 -o next.csv")
+    assert "llm" not in read_text_table("next.csv")
+
+
+def test_it_survives_a_program_that_drops_parquet_metadata(truth):
+    ssl("propagate t.csv --ignore email -o l.parquet")
+    polars.read_parquet("l.parquet").write_parquet("again.parquet")
+    ssl("audit again.parquet --budget 5 -o a.csv")
+    assert "example.com" not in Path("a.csv").read_text()
+
+
+def test_similar_leaves_it_out_unless_shown(truth):
+    ssl("similar l.csv --id id --row 0001 -o s.csv")
+    assert "example.com" not in Path("s.csv").read_text() and not read_table("s.csv").recipe.columns.ignore
+    ssl("similar l.csv --id id --row 0001 --show email -o s.csv")
+    assert "example.com" in Path("s.csv").read_text() and read_table("s.csv").recipe.columns.ignore

@@ -279,7 +279,7 @@ def test_parts_are_known_by_their_content(tmp_path):
 def test_a_column_stays_ignored_when_pandas_saves_the_file_again(read, tmp_path):
     recipe = Recipe(ColumnOptions(ignore=("mail",)))
     write_table(replace(read("mail,label\na@b.c,x\n"), recipe=recipe), path := tmp_path / "o.parquet")
-    assert pq.read_schema(path).names == ["mail", "label"]
+    assert pq.read_schema(path).names == ["mail", "label", "ssl_recipe"]
     pd.read_parquet(path).to_parquet(path)
     table = read_table(path)
     assert (table.recipe, table.data.column_names) == (recipe, ["mail", "label"])

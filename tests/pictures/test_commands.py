@@ -8,8 +8,11 @@ import pandas as pd
 import pytest
 
 import sslcli
+from sslcli.budget.pool import Pool
+from sslcli.budget.session import Session
 from sslcli.errors import SslError
 from sslcli.formats.reading import read_table
+from sslcli.options import ColumnOptions
 from sslcli.pictures.cells import picture_columns
 from tests.budget.commands import ssl
 from tests.pictures.tiny import write_model, write_pictures
@@ -64,6 +67,31 @@ def test_faulty_pictures_are_named_and_get_no_label(truth, caplog):
         assert output["label_pseudo"].tolist() == truth.mask(truth.index.isin(range(20, 25)), "").tolist()
         assert output["label_confidence"][20:25].astype(float).max() < 0.34
     assert set(read_text_table("l.csv")["label_source"][20:25]) == {"unreadable"}
+
+
+def test_nobody_is_asked_about_a_picture_that_cannot_be_read(truth):
+    for number in range(20, 25):
+        Path(f"data/files/{number}.png").unlink()
+    for strategy in ("auto", "random"):
+        ssl(f"select data/t.csv --strategy {strategy} --budget 100 -o b.csv")
+        asked = read_text_table("b.csv")["image"]
+        assert len(asked) > 5 and all(Path("data", name).exists() for name in asked)
+    session, rows = Session(Pool(read_table("data/t.csv"), ColumnOptions()), 100), set()
+    session.journal.close()
+    while question := session.queue.next():
+        rows.add(question.row)
+    assert len(rows) == len(asked) and rows.isdisjoint(range(20, 25))
+
+
+def test_a_stored_graph_notices_a_changed_picture(truth):
+    ssl("build-graph data/t.csv -o g.parquet")
+    assert ssl("build-graph data/t.csv -o g.parquet")["graph"]["reused"]
+    ssl("propagate g.parquet -o l.csv")
+    shutil.copy("data/files/0.png", "data/files/20.png")
+    for command in ("propagate g.parquet", "propagate data/t.csv --graph g.parquet"):
+        with pytest.raises(SslError, match="picture files of 'image' have changed"):
+            ssl(f"{command} -o l.csv")
+    assert not ssl("build-graph data/t.csv -o g.parquet")["graph"]["reused"]
 
 
 def test_hugging_faces_layout_gives_what_paths_do(truth):

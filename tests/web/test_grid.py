@@ -1,16 +1,19 @@
 """What the grid offers, without a server."""
 
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from sslcli.budget.pool import Pool
 from sslcli.budget.session import Session
+from sslcli.confidence.accuracy import Estimate
 from sslcli.confidence.random_sample import random_sample
 from sslcli.formats.reading import read_table
 from sslcli.options import ColumnOptions
 from sslcli.web.grid import SAMPLE_ROWS, Grid
+from sslcli.web.views import state_of
 from tests.budget.commands import write_pool
 from tests.pictures.tiny import write_model, write_pictures
 
@@ -35,6 +38,22 @@ def test_skipping_unticked_rows_calls_for_a_random_sample(monkeypatch):
     assert len(grid.page((0,), []).rows) == 24
     session.save(lambda: opened("t.csv"))
     assert random_sample(opened("t.csv").task).length >= SAMPLE_ROWS
+
+
+def test_after_many_skips_the_page_gives_no_single_figure(monkeypatch):
+    monkeypatch.setattr("sslcli.budget.questions.Queue.catch_up", lambda queue: None)
+    write_pool(rows=200, per_class=4)
+    session = Session(opened("t.csv"), 20)
+    with closing(session.journal):
+        for basis, skips, shown in [("random labels", 0, 0.9), ("random sample", 3, None)]:
+            estimate = Estimate(0.9, 0.6, 1.0, 12, basis)
+            session.queue.suggestions = replace(session.queue.suggestions, accuracy=estimate)
+            for _ in range(skips):
+                session.answer(None)
+            assert (state_of(session)["estimate"]["accuracy"], state_of(session)["estimate"]["low"]) == (
+                shown,
+                0.6,
+            )
 
 
 def test_nothing_is_suggested_for_a_damaged_picture(monkeypatch):

@@ -10,7 +10,6 @@ from sslcli.dataset.list_cells import NO_TAG
 from sslcli.dataset.result import Result
 from sslcli.workspace.description import CommandSummary
 
-KEY_COLUMN = "ssl_key"
 CHECK_ENDINGS = ("given", "suggested", "doubt", "issue")  # of the columns that `check` adds
 _FORMULA = re.compile(r"\s*(?:[=@]|[-+](?![\d.,]*(?:[eE][-+]?\d+)?%?\s*$))")  # but no plain number
 

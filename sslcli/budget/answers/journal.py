@@ -13,7 +13,7 @@ from io import FileIO
 from pathlib import Path
 from urllib.parse import quote
 
-from sslcli.budget.answers.batch import KEY_COLUMN
+from sslcli.dataset.recipe import KEY_COLUMN
 from sslcli.errors import SslError
 from sslcli.formats.atomic import reporting_write_errors
 

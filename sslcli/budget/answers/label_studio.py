@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 
 import pyarrow as pa
 
-from sslcli.budget.answers.batch import KEY_COLUMN, Batch
+from sslcli.budget.answers.batch import Batch
 from sslcli.dataset.cells import as_text, spell
 from sslcli.dataset.list_cells import NO_TAG, TagSpelling
 from sslcli.dataset.notation import Notation
-from sslcli.dataset.recipe import RECIPE_COLUMN, Recipe, parse_recipe, recipe_text
+from sslcli.dataset.recipe import KEY_COLUMN, RECIPE_COLUMN, Recipe, parse_recipe, recipe_text
 from sslcli.dataset.table import Origin, Table
 from sslcli.formats.studio_exports import CHOICES, ITEM, NEW_CLASS, annotations_of, parsing_export
 

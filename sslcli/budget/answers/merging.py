@@ -10,6 +10,7 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.budget import ON_CONFLICT
 from sslcli.budget.answers.agreement import Agreement, agreement_lines, agreement_of
+from sslcli.budget.answers.hiding import hiding_notes
 from sslcli.budget.answers.label_cells import with_labels
 from sslcli.budget.answers.respelling import may_be_respelled
 from sslcli.budget.answers.skipping import left_blank
@@ -83,7 +84,10 @@ class Merge(Result[Merged]):
 
 
 def merge_answers(pool: Pool, files: Sequence[Table], rules: MergeRules, in_place: bool) -> Merge:
-    """The table with the answers in its label column. Written `in_place`, it gains no recipe."""
+    """The table with the answers in its label column.
+
+    Written `in_place`, the only options that it gains are those that hide columns.
+    """
     labels, vocabulary = pool.column_labels, pool.vocabulary(rules.new_classes)
     stems = stems_of(pool, vocabulary)
     # After `zero-shot` or `transfer`, a class such as 01 may be known from the pseudo-labels alone.
@@ -150,10 +154,9 @@ def merge_answers(pool: Pool, files: Sequence[Table], rules: MergeRules, in_plac
                 pool.original, replace(pool.typed_options, tags=separator or pool.typed_options.tags)
             ),
         )
-    elif recipe.departs:
-        recipe = replace(
-            recipe, columns=override(recipe.columns, ColumnOptions(ignore=pool.typed_options.ignore))
-        )
+    else:
+        hiding = ColumnOptions(ignore=pool.typed_options.ignore, guess=pool.typed_options.guess)
+        recipe = replace(recipe, columns=override(recipe.columns, hiding))
     written, known = codes[codes != UNLABELED], len((labels.tags or labels).names)
     # A row that somebody else answered is settled, or disputed and worth asking about again.
     settled_rows = {*by_row(answered), *np.flatnonzero(labels.codes != UNLABELED).tolist()}
@@ -185,6 +188,7 @@ def merge_answers(pool: Pool, files: Sequence[Table], rules: MergeRules, in_plac
             *labels.notes,
             *respelled,
             *[f"Added the column {pool.column!r}."] * pool.adds_label,
+            *hiding_notes(pool.original.recipe.columns, recipe.columns),
         ],
     }
     return Merge(replace(table, recipe=recipe), summary, labeled, np.array(sorted(skipped), np.intp))

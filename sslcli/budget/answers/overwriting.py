@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from sslcli.arrays import UNLABELED
-from sslcli.budget.answers.batch import KEY_COLUMN
 from sslcli.budget.answers.label_studio import is_export
 from sslcli.budget.answers.reader import Answer, read_answer_file
 from sslcli.budget.pool import Pool
 from sslcli.dataset.cells import as_text
 from sslcli.dataset.columns import columns_named, fold
+from sslcli.dataset.recipe import KEY_COLUMN
 from sslcli.dataset.table import Table
 from sslcli.errors import NoRowsError, SslError
 from sslcli.formats.atomic import check_writable

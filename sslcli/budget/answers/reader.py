@@ -8,12 +8,13 @@ from io import BufferedReader
 from pathlib import Path
 
 from sslcli.budget.answers import label_studio
-from sslcli.budget.answers.batch import CHECK_ENDINGS, KEY_COLUMN, restored
+from sslcli.budget.answers.batch import CHECK_ENDINGS, restored
 from sslcli.budget.answers.respelling import is_respelled_on_saving
 from sslcli.dataset.cells import as_text, is_text
 from sslcli.dataset.columns import columns_named, fold, listing
 from sslcli.dataset.mixed import MIXED
 from sslcli.dataset.notation import Notation
+from sslcli.dataset.recipe import KEY_COLUMN
 from sslcli.dataset.table import DELIMITED, Table
 from sslcli.errors import SslError
 from sslcli.formats.reading import read_table

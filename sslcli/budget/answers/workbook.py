@@ -13,7 +13,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from sslcli.budget.answers.batch import Batch
 from sslcli.dataset.cells import as_text
-from sslcli.dataset.recipe import RECIPE_COLUMN, recipe_text
+from sslcli.dataset.recipe import RECIPE_COLUMN, with_recipe_column
 from sslcli.formats.xlsx.writer import MAX_CELL_CHARACTERS, check_fits, xlsx_bytes
 
 _CLASS_SHEET = "Classes"
@@ -23,9 +23,8 @@ _UNWRITABLE = re.compile(f"{ILLEGAL_CHARACTERS_RE.pattern}|[\ufffe\uffff]")
 
 def workbook_bytes(batch: Batch[object]) -> bytes:
     data, recipe = batch.table.data, batch.table.recipe
+    data = with_recipe_column(data, recipe) if recipe.departs else data
     label = get_column_letter(data.num_columns)
-    if recipe.departs:
-        data = data.append_column(RECIPE_COLUMN, pa.repeat(recipe_text(recipe), data.num_rows))
     for position, name in enumerate(data.column_names):
         # A batch only shows its cells, so one that no sheet can hold is trimmed rather than refused.
         cells = as_text(data[name]).to_pylist()

@@ -144,6 +144,9 @@ def similar(
         str | None, option(None, "TEXT", "Find rows like this text, or this picture file.")
     ] = None,
     count: Annotated[int, option(None, "N", "How many rows.", "--count", "-n")] = 10,
+    show: Annotated[
+        list[str] | None, option("Columns", "COL", "Keep these ignored columns.", "--show")
+    ] = None,
 ) -> None:
     """Find the rows nearest to a row, a text or a picture, by their codes if the table is embedded.
 
@@ -158,7 +161,7 @@ def similar(
         from sslcli.commands import similar
 
         options = similar.Options(row, query, count)
-        result, _ = similar.run(Pool(source.read(), source.columns, source.seed), options)
+        result, _ = similar.run(Pool(source.read(), source.columns, source.seed, show=show or ()), options)
         destination.check(result.table)
         destination.write(result.table)
         run.conclude(result.summary, similar.describe)

@@ -9,10 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from sslcli.dataset.cells import is_list, is_text
-from sslcli.dataset.recipe import RECIPE_COLUMN
 
 RECIPE_KEY = b"sslcli.recipe"
-ATTRS_KEY = b"PANDAS_ATTRS"  # the only metadata that pandas keeps when it saves a file again
 SOURCE_KEY = b"sslcli.source"
 # These three go from the reader to the writer, and into no file.
 STORED_KEY = b"sslcli.stored_schema"
@@ -169,17 +167,3 @@ def _enum_values(text: bytes) -> list[bytes]:
         start = mark + 1 + int(text[start:mark])
         values.append(text[mark + 1 : start])
     return values
-
-
-def swap_attrs_recipe(metadata: dict[bytes, bytes], recipe: str | None) -> str | None:
-    """Put `recipe` among pandas' attrs in place of the one there, which is returned."""
-    try:
-        attrs = {**json.loads(metadata.get(ATTRS_KEY, b"{}"))}
-    except (ValueError, TypeError):
-        return None
-    earlier = attrs.pop(RECIPE_COLUMN, None)
-    if recipe or earlier:
-        metadata.pop(ATTRS_KEY, None)
-        if attrs := attrs | ({RECIPE_COLUMN: recipe} if recipe else {}):
-            metadata[ATTRS_KEY] = json.dumps(attrs).encode()
-    return earlier if isinstance(earlier, str) else None

@@ -30,7 +30,6 @@ from sslcli.formats.parquet.footer import (
     STORED_KEY,
     UTC_TIME_KEY,
     is_intermediate,
-    swap_attrs_recipe,
 )
 from sslcli.options import ReadOptions
 from sslcli.resources import require_memory
@@ -71,10 +70,7 @@ def read_shape(path: Path) -> pa.Table:
 
 def as_table(data: pa.Table, name: str, unkept: list[str], piped: bool = False) -> Table:
     metadata = dict(data.schema.metadata or {})
-    recipe, entered = (
-        metadata.pop(RECIPE_KEY, swap_attrs_recipe(metadata, None)),
-        metadata.pop(SOURCE_KEY, None),
-    )
+    recipe, entered = metadata.pop(RECIPE_KEY, None), metadata.pop(SOURCE_KEY, None)
     notes = tuple(f"The output does not keep {what}." for what in unkept)
     data = data.replace_schema_metadata(metadata or None)
     table = Table(data, name, notes=notes, dialect=Dialect("parquet"))

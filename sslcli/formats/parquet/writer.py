@@ -21,7 +21,6 @@ from sslcli.formats.parquet.footer import (
     STORED_KEY,
     UTC_TIME_KEY,
     is_intermediate,
-    swap_attrs_recipe,
     updated_footer,
     with_enum_values,
 )
@@ -52,8 +51,6 @@ def write_parquet(table: Table, slices: Iterable[Table], output: Path | None) ->
     metadata = updated_footer(schema.with_metadata(metadata), before.keys() - unchanged.keys(), is_same)
     if table.recipe != Recipe():
         metadata[RECIPE_KEY] = recipe_text(table.recipe).encode()
-    if table.recipe.columns.ignore:
-        swap_attrs_recipe(metadata, recipe_text(table.recipe))
     if table.dialect.format != "parquet":
         # A stream's digest is partial until its end, and would make the bytes depend on the batches.
         needs_digest = table.origin.left_out or table.dialect.format == "xlsx" or is_intermediate(table.data)

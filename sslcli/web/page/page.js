@@ -240,9 +240,10 @@ function showSuggestion(suggested, confidence) {
 function estimateParts(estimate) {
   if (state.isBatch) return ["A batch shows no suggestion, which could sway your answer."];
   if (!estimate) return ["No estimate of the accuracy yet."];
-  const interval = ` (95% interval ${percent(estimate.low)} to ${percent(estimate.high)})`;
+  const range = `${percent(estimate.low)} to ${percent(estimate.high)}`;
   const what = state.takesSeveral ? "Other rows estimated to get just the right tags: " : "Estimated accuracy on the other rows: ";
-  return [what, element("b", {}, percent(estimate.accuracy)), interval];
+  if (estimate.accuracy === null) return [what, element("b", {}, range), ", since the skipped rows may be right or wrong."];
+  return [what, element("b", {}, percent(estimate.accuracy)), ` (95% interval ${range})`];
 }
 
 function showGridFoot() {

@@ -2,11 +2,13 @@
 
 import io
 import json
+import pickle
 import re
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, count, islice
+from itertools import chain, count, islice, repeat
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -23,7 +25,7 @@ from sslcli.formats.studio_exports import flattened, is_flat_export, is_task
 from sslcli.options import ReadOptions
 from sslcli.resources import require_memory
 
-_PIECE_LINES = 20_000
+_PIECE_LINES = 4_000  # few enough that their values stay in the processor's cache
 _BYTES_PER_CELL = 12
 # Marks a column of fractions whose whole numbers have no point.
 BARE = {b"sslcli.cells": b"bare"}
@@ -35,10 +37,12 @@ _TO_RECORDS = (
 )
 
 JsonRecord: TypeAlias = tuple[int, str, dict[str, Any]]  # its line or number, its text and its values
+# Each key's values, as a list or typed; and the records' text and line numbers.
+Piece: TypeAlias = tuple[dict[str, Any], pa.Array, Ints]
 
 
 def read_json(texts: Iterator[bytes], name: str, _: ReadOptions, rows: int | None) -> Iterator[Table]:
-    """The last line may bring a new key or change a column's type, so the text is kept for a second pass."""
+    """The last line may bring a new key or change a column's type, so the text is kept for a second look."""
     head = next(texts)
     is_array = head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"[")
     line_end = "\r\n" if head[: head.find(b"\n") + 1].endswith(b"\r\n") else "\n"
@@ -82,44 +86,67 @@ def _typed(
     kinds: dict[str, pa.DataType | None] = {}
     exact = set()  # the columns that floats would round
     with_integers = set()
-    kept = []  # when all rows are wanted, the pieces as first typed
-    for columns, texts, lines in _pieces(records(), name, rows or _PIECE_LINES):
-        typed = {key: typed_cells(values) for key, values in columns.items()}
-        for key, cells in typed.items():
-            kinds[key] = _common_type(kinds.get(key, pa.null()), cells)
-            if cells is not None and _has_long_integers(cells):
-                exact.add(key)
-            if key not in with_integers and int in map(type, columns[key]):
-                with_integers.add(key)
-        if not rows:
-            kept.append((typed, texts, lines))
-        _check_size(len(kinds), rows or sum(len(each) for _, _, each in kept), name)
-    kinds |= {key: None for key in exact if "double" in str(kinds[key])}
-    schema = pa.schema(
-        pa.field(key, kind, metadata=BARE)
-        if kind == pa.float64() and key in with_integers
-        else field_of(key, kind)
-        for key, kind in kinds.items()
-    )
-    is_ready = bool(kept) and None not in kinds.values()
-    for columns, texts, lines in kept if is_ready else _pieces(records(), name, rows or _PIECE_LINES):
-        arrays = [_conformed(columns.get(field.name), field, len(lines)) for field in schema]
-        yield pa.Table.from_arrays([*arrays, texts], schema=schema.append(pa.field("", texts.type))), lines
+    stale = 0  # so many pieces were typed before a column turned out to be mixed
+    size = min(rows or _PIECE_LINES, _PIECE_LINES)
+
+    def first_pass() -> Iterator[Piece]:
+        nonlocal stale
+        for number, (columns, texts, lines) in enumerate(_pieces(records(), name, size)):
+            for key, values in columns.items():
+                if (before := kinds.get(key, pa.null())) is not None:
+                    cells = typed_cells(values)
+                    if cells is not None and _has_long_integers(cells):
+                        exact.add(key)
+                    kind = _common_type(before, cells)
+                    kinds[key] = None if key in exact and "double" in str(kind) else kind
+                    if kinds[key] is None and before != pa.null():
+                        stale = number
+                if kinds[key] is None:
+                    cells = cells_of(values, field_of(key, None))
+                elif key not in with_integers and int in map(type, values):
+                    with_integers.add(key)
+                columns[key] = cells
+            _check_size(len(kinds), rows or number * size + len(lines), name)
+            yield columns, texts, lines
+
+    with _kept(first_pass(), on_disk=bool(rows)) as kept:
+        schema = pa.schema(
+            pa.field(key, kind, metadata=BARE)
+            if kind == pa.float64() and key in with_integers
+            else field_of(key, kind)
+            for key, kind in kinds.items()
+        )
+        again = islice(_pieces(records(), name, size), stale)
+        for columns, texts, lines in chain(again, islice(kept, stale, None)):
+            arrays = [_conformed(columns.get(field.name), field, len(lines)) for field in schema]
+            yield (
+                pa.Table.from_arrays([*arrays, texts], schema=schema.append(pa.field("", texts.type))),
+                lines,
+            )
 
 
-def _pieces(
-    records: Iterator[JsonRecord], name: str, size: int
-) -> Iterator[tuple[dict[str, Any], pa.Array, Ints]]:
-    """The values under each key, and the records' text and line numbers."""
-    for first in records:
-        lines, texts, objects = [], [], []
-        for line, text, values in chain([first], islice(records, size - 1)):
-            lines.append(line)
-            texts.append(text)
-            objects.append(values)
-        keys = dict.fromkeys(key for row in objects for key in row)
+@contextmanager
+def _kept(pieces: Iterable[Piece], on_disk: bool) -> Iterator[Iterable[Piece]]:
+    """Take in all the pieces, to go through them once more."""
+    if not on_disk:
+        yield list(pieces)
+        return
+    # The file has no name, so it holds only what was just written.
+    with tempfile.TemporaryFile() as file:
+        written = 0
+        for piece in pieces:
+            pickle.dump(piece, file, pickle.HIGHEST_PROTOCOL)
+            written += 1
+        file.seek(0)
+        yield (pickle.load(file) for _ in range(written))
+
+
+def _pieces(records: Iterator[JsonRecord], name: str, size: int) -> Iterator[Piece]:
+    while batch := list(islice(records, size)):
+        lines, texts, objects = zip(*batch, strict=True)
+        keys = dict.fromkeys(chain.from_iterable(objects))
         _check_size(len(keys), len(objects), name)
-        columns = {key: [row.get(key) for row in objects] for key in keys}
+        columns = {key: list(map(dict.get, objects, repeat(key))) for key in keys}
         yield columns, pa.array(texts, pa.string()), np.array(lines)
 
 
@@ -175,9 +202,9 @@ def _check_characters(values: dict[str, Any], place: str) -> None:
         raise SslError(f"{place}: {half!a} is half of a character. Remove that escape.") from None
 
 
-def _common_type(kind: pa.DataType | None, cells: pa.Array | None) -> pa.DataType | None:
+def _common_type(kind: pa.DataType, cells: pa.Array | None) -> pa.DataType | None:
     """A type that holds both; None where only text does."""
-    if kind is None or cells is None:
+    if cells is None:
         return None
     try:
         both = [pa.schema([("", kind)]), pa.schema([("", cells.type)])]

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from sslcli.dataset.cells import table_of_values
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 from sslcli.formats import delimited, jsonl, reading
@@ -104,6 +105,21 @@ def test_json_keys_and_types_that_appear_late(tmp_path):
     write_batches(batches, tmp_path / "o.jsonl")
     written = map(json.loads, (tmp_path / "o.jsonl").read_text().splitlines())
     assert list(written) == rows
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_json_columns_are_typed_as_if_read_at_once(tmp_path, seed):
+    rng = random.Random(seed)
+    pool = [None, 1, 0.5, 2**53 + 1, True, "12", "a", [], [1], [0.5], {"a": 1}]
+    turns = {f"c{at}": (rng.randrange(300), rng.sample(pool, 2), rng.choice(pool)) for at in range(12)}
+    rows = [
+        {key: rng.choice(early) if row < turn else late for key, (turn, early, late) in turns.items()}
+        for row in range(300)
+    ]
+    (tmp_path / "t.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    wanted = table_of_values(list(turns), [[row[key] for row in rows] for key in turns])
+    assert read_table(tmp_path / "t.jsonl").data == wanted
+    assert pa.concat_tables(batch.data for batch in batches_of(tmp_path / "t.jsonl")) == wanted
 
 
 def test_a_folder_has_one_schema(tmp_path):

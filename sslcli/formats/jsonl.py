@@ -6,11 +6,12 @@ import pickle
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, count, islice, repeat
 from typing import IO, Any, TypeAlias
 
+import jiter
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,7 +26,7 @@ from sslcli.formats.studio_exports import flattened, is_flat_export, is_task
 from sslcli.options import ReadOptions
 from sslcli.resources import require_memory
 
-_PIECE_LINES = 4_000  # few enough that their values stay in the processor's cache
+_PIECE_LINES = 2_000  # few enough that their values stay in the processor's cache
 _BYTES_PER_CELL = 12
 # Marks a column of fractions whose whole numbers have no point.
 BARE = {b"sslcli.cells": b"bare"}
@@ -162,14 +163,15 @@ def _line_records(text: IO[str], name: str) -> Iterator[JsonRecord]:
     for number, line in enumerate(text, 1):
         if line := line.strip():
             try:
-                values, end = _DECODER.raw_decode(line)
-            except (ValueError, RecursionError):
-                values, end = None, 0
-            if end < len(line) or not isinstance(values, dict):
+                # Twice as fast as `json`, and it too takes NaN and integers of any length.
+                values = jiter.from_json(line.encode(), cache_mode="keys")
+            except ValueError:
+                values = None
+                with suppress(ValueError, RecursionError):
+                    _check_characters(json.loads(line), f"{name}, line {number}")
+            if not isinstance(values, dict):
                 fix = _TO_RECORDS if line == "{" else _TO_REPAIR
                 raise SslError(f"{name}, line {number}: not a whole JSON object. {fix}")
-            if "\\ud" in line or "\\uD" in line:
-                _check_characters(values, f"{name}, line {number}")
             yield number, line, values
 
 

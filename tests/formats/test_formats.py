@@ -162,3 +162,16 @@ def test_a_cell_that_no_sheet_can_hold_is_refused(read, tmp_path):
     with pytest.raises(SslError, match="line 3, column 'text'"):
         write_table(read(f"text,label\nfine,a\n{cell},b\n"), tmp_path / "o.xlsx")
     assert not (tmp_path / "o.xlsx").exists()
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        (r'{"x": "\ud83d"}', "half of a character"),
+        ('{"x": 1} {"x": 2}', "not a whole"),
+        ("[1]", "not a whole"),
+    ],
+)
+def test_a_bad_json_line_is_named(read, record, message):
+    with pytest.raises(SslError, match=f"line 2: .*{message}"):
+        read(f'{{"x": "\\ud83d\\ude00"}}\n{record}\n', "t.jsonl")

@@ -187,6 +187,8 @@ def _from_sample(
     low, high = wilson_interval(right, tested) if tested else (0, 1)
     if trusts_others and low <= prior <= high and (others := len(is_right) - tested):
         worth = min(CHOSEN_WORTH * others, MOST_CHOSEN_WORTH)
+        # Whoever skipped rows of the sample skipped chosen ones too, which may have been the method's errors.
+        untested += worth * sample.skipped / max(tested, 1)
         return _from_counts(right + worth * prior, tested + worth, untested, len(is_right), "random sample")
     if tested < LEAST_SAMPLE and not trusts_others:
         return None

@@ -61,6 +61,7 @@ COMMANDS = {
     "check": ("table", {}),
     "audit": ("labeled", {"budget": 200}),
     "certify": ("labeled", {"": Path("audit"), "precision": 0.5}),
+    "count": ("labeled", {"": Path("audit")}),
     "report": ("labeled", {}),
     "transfer": ("table", {"source": Path("source")}),
     "zero-shot": ("table", {"classes": Path("classes")}),
@@ -72,17 +73,23 @@ CALL = """
 import pandas as pd, sslcli
 read = lambda path: pd.read_csv(path) if path.endswith(".csv") else pd.read_parquet(path)
 options = {{key: read(value) if key in ("source", "classes") else value for key, value in {options}.items()}}
-result = sslcli.{function}(read({table!r}), **options)
+answers = [read(options.pop(""))] if "" in options else []
+result = sslcli.{function}(read({table!r}), *answers, **options)
 if {is_labeling}:
     result[["label_pseudo"]].to_{suffix}({result!r})
 """
+
+
+def from_file(path, rows):
+    table = pd.read_parquet(path).head(rows)
+    return table.drop(columns="label"), pd.factorize(table["label"])[0]
 
 
 class Files:
     """One table's files, each made when a command first needs it."""
 
     def __init__(self, shape, rows, folder):
-        table, truth = SHAPES[shape](2 * rows)
+        table, truth = SHAPES.get(shape, partial(from_file, shape))(2 * rows)
         table = table.assign(id=np.arange(2 * rows))
         self.folder, self.table, self.truth = folder, table[:rows], truth[:rows]
         self.source = table[rows:].reset_index(drop=True), truth[rows:]
@@ -147,7 +154,7 @@ def process_for(files, command, method, route):
             CALL.format(**names, is_labeling=command in LABELING, result=str(result)),
         ], result
     flags = [f"--{key}={value}" if key else value for key, value in options.items()]
-    output = [] if command in ("inspect", "plan", "evaluate") else ["-o", result]
+    output = [] if command in ("inspect", "plan", "evaluate", "count") else ["-o", result]
     return [SSL, command, table, *flags, "-q", *output], result
 
 
@@ -185,7 +192,12 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--shapes", nargs="+", choices=list(SHAPES), default=list(SHAPES))
+    parser.add_argument(
+        "--shapes",
+        nargs="+",
+        default=list(SHAPES),
+        help=f"{', '.join(SHAPES).replace('%', '%%')}, or a Parquet file with a full `label` column",
+    )
     parser.add_argument("--commands", nargs="+", choices=["all", *COMMANDS])
     parser.add_argument("--methods", nargs="+", default=[], metavar="NAME", help="these methods, or `all`")
     parser.add_argument("--routes", nargs="+", choices=ROUTES)

@@ -30,4 +30,6 @@ def _from_labels(task: Task) -> Inference:
     with step("Weighing the methods"):
         adjustments = [find(task) for find in ADJUSTMENTS]
         inference = with_convergence(task, infer(task, list(experts.values()), adjustments))
+    if task.tested is not None:
+        return inference
     return explained(task, experts, adjustments, inference).noting(adjustments)

@@ -76,7 +76,7 @@ def gaussian_expert(
         return lambda rows: points[rows] @ means.T - np.square(means).sum(axis=1) / 2
 
     sample = task.sample(max(GAUSSIAN_ROWS, 20 * task.given.class_count))
-    return _expert(task, points, sample, family, start or nearest_mean, steps, unlabeled_weight)
+    return _expert(task, points.__getitem__, sample, family, start or nearest_mean, steps, unlabeled_weight)
 
 
 def multinomial_expert(
@@ -86,23 +86,23 @@ def multinomial_expert(
     start: Start | None = None,
     unlabeled_weight: float | None = None,
 ) -> Expert:
-    counts, sample = task.features.counts, task.sample(COUNT_ROWS)
-    frequency = counts[sample].sum(axis=0) + 0.5
+    counts, sample = task.features.counts_of, task.sample(COUNT_ROWS)
+    frequency = counts(sample).sum(axis=0) + 0.5
     frequency /= frequency.mean()
 
     def family(rows: Ints, total: float) -> Family:
-        return Multinomials(counts[rows], 0.1 + 0.2 * frequency)
+        return Multinomials(counts(rows), 0.1 + 0.2 * frequency)
 
     def naive_bayes(given: Given) -> Scorer:
-        mixture = Multinomials(counts[given.rows], 0.5 + frequency).maximize(given.one_hot())
-        return lambda rows: mixture.scores(counts[rows])
+        mixture = Multinomials(counts(given.rows), 0.5 + frequency).maximize(given.one_hot())
+        return lambda rows: mixture.scores(counts(rows))
 
     return _expert(task, counts, sample, family, start or naive_bayes, steps, unlabeled_weight)
 
 
 def _expert(
     task: Task,
-    points: Any,
+    points_of: Callable[[Rows], Any],
     sample: Ints,
     family: Callable[[Ints, float], Family],
     start: Start,
@@ -126,7 +126,7 @@ def _expert(
 
         def score(rows: Rows) -> Floats:
             # A generative model is wildly sure of itself far from the boundary; the logarithm tames that.
-            return -np.log1p(log_softmax(mixture.scores(points[rows])) / -3)
+            return -np.log(1 - log_softmax(mixture.scores(points_of(rows))) / 3)
 
         return centered(score, task.typical_rows)
 

@@ -16,6 +16,7 @@ from sslcli.given import Given
 from sslcli.numerics.kernels import (
     MOST_ANCHORS,
     Kernel,
+    Products,
     inverse_with_intercept,
     kernel_scorer,
     kernel_variance,
@@ -23,6 +24,7 @@ from sslcli.numerics.kernels import (
 )
 
 LANDMARKS = 1000
+SPANNING = 200  # rows beyond a linear view's dimensions, which then span it as all the labels would
 MOST_LABELS = 30_000
 LEADING_DIRECTIONS = 32
 JITTER = 1e-4  # as a share of about the largest eigenvalue
@@ -47,7 +49,10 @@ def _on_landmarks(task: Task, kernel: Kernel, ridge: float) -> Expert:
     """The same regression, with duals for only some of the labeled rows (Nystroem's method)."""
     given = task.given
     shuffled = np.random.default_rng(task.seed).permutation(given.rows)
-    landmarks = np.sort(shuffled[: max(LANDMARKS, min(MOST_ANCHORS, 4 * given.class_count))])
+    count = max(LANDMARKS, min(MOST_ANCHORS, 4 * given.class_count))
+    if isinstance(first := kernel(shuffled[:1]), Products):
+        count = min(count, SPANNING + len(first.anchors))
+    landmarks = np.sort(shuffled[:count])
     rows, similarity = np.union1d(shuffled[:MOST_LABELS], task.folds.rows), kernel(landmarks)
     gram, mean = similarity(landmarks), similarity(shuffled[:LANDMARKS]).mean(axis=0)
     system, targets = _normal_equations(lambda part: similarity(part) - mean, rows, given, gram - mean)

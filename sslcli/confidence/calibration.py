@@ -5,17 +5,18 @@ bias for each class.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints, chunks
+from sslcli.arrays import Floats, Ints, Mask, chunks
 from sslcli.confidence.expert import Expert
 from sslcli.confidence.folds import Folds
 from sslcli.confidence.shares import toward_shares
 from sslcli.confidence.small_classes import handicaps_for, with_handicaps
 from sslcli.confidence.weigher.evidence import Scores, compressed, scales_of, stacked
 from sslcli.confidence.weigher.network import Blend, Weigher, load_weigher
+from sslcli.confidence.weigher.pruning import sparse_factors
 from sslcli.confidence.weigher.refitting import Refit, refit_for
 from sslcli.given import Given
 from sslcli.numerics.softmax import softmax
@@ -48,6 +49,22 @@ class Calibration:
             sums += weights * compressed(each, scale)
         logits = (self.refit(sums) if self.refit else sums) + self.offsets
         return with_handicaps(_over_floors(logits, self.floors), self.handicaps)
+
+    def pruned(self, typical: Sequence[Floats]) -> tuple["Calibration", Mask]:
+        """Nearly the same from fewer experts, and which those are. `typical` are the scores of some rows."""
+        scaled = zip(typical, self.scales, self.weights, strict=True)
+        terms = np.stack([weights * compressed(each, scale) for each, scale, weights in scaled])
+        means = terms.mean(axis=1)
+        factors = sparse_factors(terms - means[:, None], self.probabilities(typical))
+        parts, is_kept = np.abs(factors) * self.parts, factors != 0
+        fewer = replace(
+            self,
+            scales=self.scales[is_kept],
+            weights=(factors[:, None] * self.weights)[is_kept],
+            parts=parts[is_kept] / parts.sum(),
+            centers=self.centers + (factors - 1) @ means,
+        )
+        return fewer, is_kept
 
 
 class Calibrator:

@@ -12,16 +12,11 @@ from sslcli.confidence.adjustments import Adjustment
 from sslcli.confidence.calibration import Calibration, Calibrator
 from sslcli.confidence.expert import Expert
 from sslcli.confidence.task import Guesses, Task
-from sslcli.numerics.kernels import MOST_ANCHORS
-from sslcli.numerics.laplace.laplacian import PRECISE_ROWS
 from sslcli.progress import step
 from sslcli.resources import parallel_map
 
 CHUNK_VALUES = 1 << 17
-# In rows times labels, which is what a kernel's scores cost.
-COSTLY_SCORES = 100_000_000
-IDLE_PARTS = (0.06, 0.02, 0.005)
-BEARABLE_LOSS = 0.01
+COSTLY_ROWS = 30_000  # more are scored only by the experts that matter
 
 
 @dataclass(frozen=True)
@@ -36,11 +31,12 @@ class Inference:
     notes: tuple[str, ...] = ()
     bias: str | None = None  # why the held-out labels are no test of it, where the method itself can tell
 
-    def guesses(self) -> Guesses:
-        classes = self.probabilities.argmax(axis=1)
-        confidence = self.probabilities[np.arange(len(classes)), classes]
+    def guesses(self, rows: Rows = slice(None)) -> Guesses:
+        probabilities = self.probabilities[rows]
+        classes = probabilities.argmax(axis=1)
+        confidence = probabilities[np.arange(len(classes)), classes]
         if self.unreached is not None and not self.has_fallback:
-            classes[self.unreached] = UNLABELED
+            classes[self.unreached[rows]] = UNLABELED
         return Guesses(classes, confidence)
 
     def adding(self, *notes: str, **details: Any) -> "Inference":
@@ -79,20 +75,22 @@ def infer(task: Task, experts: Sequence[Expert], adjustments: Sequence[Adjustmen
     """Blend and calibrate the experts on held-out labels, then score every row and adjust it."""
     calibrator, weights = calibrator_for(task, experts), {expert.name: 0.0 for expert in experts}
     calibration = calibrator.fit()
-    if task.size > PRECISE_ROWS and task.size * min(len(task.given.rows), MOST_ANCHORS) > COSTLY_SCORES:
-        experts = _without_idle(task, experts, calibration)
-        calibrator = calibrator_for(task, experts)
-        calibration = calibrator.fit()
-    probabilities = np.empty((task.size, task.given.class_count), np.float32)
+    wanted = np.arange(task.size) if task.tested is None else task.tested
+    if len(wanted) > COSTLY_ROWS and len(experts) > 1:
+        calibration, is_kept = calibration.pruned([expert.score(task.typical_rows) for expert in experts])
+        experts = list(compress(experts, is_kept))
+    probabilities = np.zeros((task.size, task.given.class_count), np.float32)
 
-    with step("Scoring the rows", task.size) as advance:
+    with step("Scoring the rows", len(wanted)) as advance:
 
-        def fill(rows: slice) -> None:
-            scored = probabilities_of(calibration, experts, rows)
-            probabilities[rows] = _adjusted(scored, np.arange(rows.start, rows.stop), adjustments)
-            advance(rows.stop - rows.start)
+        def fill(part: slice) -> None:
+            rows = part if task.tested is None else wanted[part]
+            probabilities[rows] = _adjusted(
+                probabilities_of(calibration, experts, rows), wanted[part], adjustments
+            )
+            advance(part.stop - part.start)
 
-        parallel_map(fill, chunks(task.size, min(2048, CHUNK_VALUES // task.given.class_count + 256)))
+        parallel_map(fill, chunks(len(wanted), min(2048, CHUNK_VALUES // task.given.class_count + 256)))
     weights |= {
         each.name: round(float(part), 3) for each, part in zip(experts, calibration.parts, strict=True)
     }
@@ -101,19 +99,3 @@ def infer(task: Task, experts: Sequence[Expert], adjustments: Sequence[Adjustmen
         held_out_probabilities(task, calibrator, adjustments),
         details={"weights": weights} if len(weights) > 1 else {},
     )
-
-
-def _without_idle(task: Task, experts: Sequence[Expert], calibration: Calibration) -> Sequence[Expert]:
-    """Scoring a large table is slow, so experts that the held-out labels would not miss are left out."""
-    truth = task.held_out_classes
-
-    def loss(chosen: Sequence[Expert], fitted: Calibration) -> float:
-        held_out = fitted.probabilities([expert.held_out for expert in chosen])
-        return -float(np.log(held_out[np.arange(len(truth)), truth]).sum())
-
-    bearable = (1 + BEARABLE_LOSS) * loss(experts, calibration)
-    for is_kept in dict.fromkeys(tuple(calibration.parts >= least) for least in IDLE_PARTS):
-        kept = list(compress(experts, is_kept))
-        if 0 < len(kept) < len(experts) and loss(kept, calibration_for(task, kept)) < bearable:
-            return kept
-    return experts

@@ -80,6 +80,7 @@ class Task:
     side: SideInputs = field(default_factory=SideInputs)
     repeats: Ints = field(default_factory=lambda: np.empty(0, np.intp))  # see `with_groups`
     outside: Outside | None = None  # only the blend uses it; with it, a class need have no label
+    tested: Ints | None = None  # in a trial, the only rows whose probabilities are read; the others' may be 0
 
     @property
     def has_features(self) -> bool:

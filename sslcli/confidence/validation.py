@@ -1,7 +1,7 @@
 """Nested validation: a whole method, with its own calibration and choices, is run without each fold."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
@@ -27,11 +27,13 @@ def run_trial(learn: Callable[[Task], Inference], task: Task, folds: Folds) -> T
     own_accuracy, seconds = [], []
     for members in folds.members():
         rows = folds.rows[members]
-        inner, started = task.with_labels(task.given.without(rows)), perf_counter()
+        # The fusion with outside evidence reads every row's probabilities.
+        inner = replace(task.with_labels(task.given.without(rows)), tested=None if task.outside else rows)
+        started = perf_counter()
         inference = learn(inner)
         seconds.append(perf_counter() - started)
-        guesses = inference.guesses()
-        classes[members], confidence[members] = guesses.classes[rows], guesses.confidence[rows]
+        guesses = inference.guesses(rows)
+        classes[members], confidence[members] = guesses.classes, guesses.confidence
         right = inference.held_out.argmax(axis=1) == inner.given.codes[inner.folds.rows]
         own_accuracy.append(float(right.sum()) / max(len(right), 1))
     # The first run also pays for what all share, such as the graph.

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, chunks
 from sslcli.dataset.arrow import as_arrow, as_numpy, fill_null
 from sslcli.dataset.cells import as_text, is_number, matches, whole
 from sslcli.dataset.columns import fold
@@ -24,6 +24,7 @@ Hashes = NDArray[np.uint64]
 
 # Hashing every column of a large table would take longer than labeling it.
 _MOST_ORDERING_COLUMNS, _ENOUGH_DISTINCT = 16, 0.99
+_CHUNK_ROWS = 1 << 17
 # Spreadsheets keep 15 digits, and programs disagree about the last few of those.
 _SIGNIFICANT_DIGITS = 12
 # Longer runs of digits are identifiers, which a float would round into each other.
@@ -68,12 +69,17 @@ def random_order(table: Table, columns: list[str]) -> Ints:
 
 def _column_hashes(table: Table, column: str, rows: Ints | None = None) -> Hashes:
     cells = table.data[column] if rows is None else table.data[column].take(as_arrow(rows))
-    # Each different cell is spelled and hashed once.
-    repeatable = whole(cells) if pa.types.is_integer(cells.type) else as_text(cells)
-    distinct = repeatable.dictionary_encode(null_encoding="encode")
-    hashes = _cell_hashes(as_text(distinct.dictionary), table.decimal == "," and not is_number(cells.type))
-    hashes = np.where(hashes == 0, hashes, _mix(hashes + _text_hashes([fold(column)])))
-    return hashes[as_numpy(distinct.indices)]
+    comma = table.decimal == "," and not is_number(cells.type)
+
+    def hashes_of(part: slice) -> Hashes:
+        # Each different cell is spelled and hashed once.
+        repeatable = whole(cells[part]) if pa.types.is_integer(cells.type) else as_text(cells[part])
+        distinct = repeatable.dictionary_encode(null_encoding="encode")
+        hashes = _cell_hashes(as_text(distinct.dictionary), comma)
+        hashes = np.where(hashes == 0, hashes, _mix(hashes + _text_hashes([fold(column)])))
+        return hashes[as_numpy(distinct.indices)]
+
+    return np.concatenate(parallel_map(hashes_of, chunks(len(cells), _CHUNK_ROWS) or [slice(0, 0)]))
 
 
 def _id_hashes(cells: pa.ChunkedArray, comma: bool) -> Hashes:

@@ -258,10 +258,21 @@ def _features(
     per_row = sum(block.scaling.counts_per_row + len(block.levels) for block in encoder.tabular)
     per_row += sum(len(block.reduction.mean) for block in pictures)
     unread = _unread(encoder, values, codes)
+    count_rows = applied[0].counts_of if len(applied) == 1 and not texts and not pictures else None
+    features = Features(
+        dense,
+        origin,
+        encoder.kinds,
+        counts,
+        sparse,
+        counts_per_row=per_row,
+        unread=unread,
+        count_rows=count_rows,
+    )
     if not encoder.has_columnwise:
-        return Features(dense, origin, encoder.kinds, counts, sparse, counts_per_row=per_row, unread=unread)
+        return features
     width = sum(block.width for block in encoder.tabular) + int(is_rich.sum())
-    return Features(dense, origin, encoder.kinds, counts, sparse, columnwise, width, per_row, unread)
+    return replace(features, make_columnwise=columnwise, columnwise_width=width)
 
 
 def _unread(encoder: Encoder, values: Mapping[str, Values], codes: Mapping[str, Floats]) -> dict[str, Mask]:

@@ -11,6 +11,8 @@ from scipy.sparse import csr_array
 from sslcli.arrays import Floats, Mask, Rows
 from sslcli.features.bins import bin_counts, bin_edges
 
+KEPT_COUNT_ROWS = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
@@ -23,6 +25,7 @@ class Features:
     columnwise_width: int = 0  # known without building that view; 0 where it is `dense`
     counts_per_row: float = 0.0  # likewise: the entries in a row of `counts`, apart from words
     unread: dict[str, Mask] = field(default_factory=dict)  # each picture column's rows that could not be read
+    count_rows: Callable[[Rows], csr_array] | None = field(default=None, repr=False)  # without the other rows
 
     @classmethod
     def from_array(cls, x: ArrayLike) -> "Features":
@@ -43,6 +46,10 @@ class Features:
     def counts(self) -> csr_array:
         """Word counts, one-hot categories, and numbers in quantile bins."""
         return self.make_counts()
+
+    def counts_of(self, rows: Rows) -> csr_array:
+        """Rows of `counts`. A large table's are made when needed, since all would double its memory."""
+        return self.count_rows(rows) if self.count_rows and len(self) > KEPT_COUNT_ROWS else self.counts[rows]
 
     @cached_property
     def columnwise(self) -> Floats:

@@ -154,18 +154,18 @@ class TabularRows:
         return self._in_chunks(self.unreduced, self._block.width)
 
     def counts(self) -> csr_array:
+        return vstack(parallel_map(self.counts_of, self._chunks() or [slice(0, 0)]), "csr")
+
+    def counts_of(self, rows: Rows) -> csr_array:
+        rows = slice(*rows.indices(self._row_count)) if isinstance(rows, slice) else rows
         # A blank level counts for as much as its mark does, and at most once.
         weights = np.ones(self._block.width, np.float32)
         if filling := self._block.filling:
             weights[filling.marks] = np.square(np.minimum(filling.mark_weights, 1))
         weights = weights[len(weights) - self._sizes.sum() :]
-
-        def count(rows: slice) -> csr_array:
-            one_hot = self.one_hot(rows)
-            one_hot.data *= weights[one_hot.indices]
-            return hstack([self._block.scaling.counts(self._raw(rows)), one_hot], "csr")
-
-        return vstack(parallel_map(count, self._chunks() or [slice(0, 0)]), "csr")
+        numbers, one_hot = self._block.scaling.counts(self._raw(rows)), self.one_hot(rows)
+        one_hot.data *= weights[one_hot.indices]
+        return hstack([numbers, one_hot], "csr") if self._codes else numbers
 
     def _chunks(self) -> list[slice]:
         return chunks(self._row_count, min(16_384, max(256, _CHUNK_CELLS // self._block.width)))

@@ -18,6 +18,7 @@ from sslcli.arrays import Floats, Ints, Mask, chunks
 from sslcli.confidence.adjustments import Adjustment
 from sslcli.confidence.expert import Expert
 from sslcli.confidence.inference import CHUNK_VALUES, Inference
+from sslcli.numerics.elementwise import arcsinh
 from sslcli.numerics.lbfgs import minimize
 from sslcli.numerics.softmax import softmax
 from sslcli.progress import step
@@ -164,7 +165,7 @@ def fit_stack(held_out: Sequence[Floats], truth: Mask, scales: Floats) -> Stack:
 def _standardized(scores: Sequence[Floats], scales: Floats) -> Floats:
     terms = np.stack(scores, dtype=np.float32)
     terms /= KNEE * scales[:, None]
-    return KNEE * np.arcsinh(terms, out=terms)
+    return KNEE * arcsinh(terms)
 
 
 def _evidence(terms: Floats, leaders: Ints) -> Floats:

@@ -88,8 +88,7 @@ def test_an_idle_expert_does_not_score_a_large_table(monkeypatch):
         asked.append(rows)
         return rng.standard_normal((len(truth[rows]), 3), np.float32)
 
-    monkeypatch.setattr(inference, "PRECISE_ROWS", 100)
-    monkeypatch.setattr(inference, "COSTLY_SCORES", 100)
+    monkeypatch.setattr(inference, "COSTLY_ROWS", 100)
     found = inference.infer(
         task, [distance_expert(task).named("distance"), Expert(noise, noise(task.folds.rows), "noise")]
     )

@@ -7,6 +7,7 @@ import pytest
 from sslcli.dataset.cells import as_text
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
+from sslcli.features import matrices
 from sslcli.features.encoder import encode
 from sslcli.features.kinds import infer_columns
 from sslcli.options import ColumnOptions
@@ -62,6 +63,14 @@ def test_neither_column_order_nor_storage_changes_the_features(seed):
         name: as_text(column).fill_null("") for name, column in zip(cells, pa.table(cells), strict=True)
     }
     np.testing.assert_allclose(encoded(spelled)[1].dense, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("names", [["amount"], ["city"], ["amount", "city", "day"], list(columns())], ids=str)
+def test_counts_made_for_some_rows_are_those_of_the_whole_table(names, monkeypatch):
+    monkeypatch.setattr(matrices, "KEPT_COUNT_ROWS", 0)
+    features = encoded({name: columns()[name] for name in names})[1]
+    for rows in (np.array([7, 5, 5, 80]), slice(3, 40), slice(None)):
+        np.testing.assert_array_equal(features.counts_of(rows).toarray(), features.counts[rows].toarray())
 
 
 def test_a_columns_unit_does_not_matter():

@@ -11,6 +11,7 @@ import numpy as np
 
 from sslcli.arrays import Floats, Ints
 from sslcli.given import estimate_shares, one_hot
+from sslcli.numerics.elementwise import arcsinh, less_mean
 
 Array: TypeAlias = Any  # numpy's, or PyTorch's while the weigher is fitted
 
@@ -61,8 +62,7 @@ def scales_of(typical: Floats, held_out: Floats) -> Floats:
 
 def compressed(scores: Floats, scale: Floats | float) -> Floats:
     """Bent by arcsinh, since beside a label they peak far more than the chance of being right does."""
-    bent = np.arcsinh((scores - scores.mean(axis=-1, keepdims=True)) * scale)
-    return bent - bent.mean(axis=-1, keepdims=True)
+    return less_mean(arcsinh(less_mean(scores) * scale))
 
 
 class Scores:

@@ -19,6 +19,7 @@ _MOST_CELLS = 4096
 _SAMPLE_PER_CELL = 30
 _LLOYD_STEPS = 3
 _ROUGH_CHOICES = 256
+_MOST_VISITS = 1 << 21  # held at once
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,24 @@ class Cells:
 
         A row considers only the `breadth` cells nearest to its own.
         """
-        crosses = np.zeros((len(self.centers), len(rows)), bool)
-        starts, stops = np.full(len(self.centers), len(rows)), np.zeros(len(self.centers), int)
+        cells, places, waiting = [], [], 0
         for home, run in self.by_home(rows):
             others = self.around[home, :breadth]
-            reached = self.clearances(home, rows[run], others) <= radii[run]
-            is_visited = reached.any(axis=1) & (others != home)
-            others = others[is_visited]
-            crosses[others, run] = reached[is_visited]
-            starts[others], stops[others] = np.minimum(starts[others], run.start), run.stop
-        for cell in np.flatnonzero(stops):
-            yield int(cell), crosses[cell, starts[cell] : stops[cell]].nonzero()[0] + starts[cell]
+            others = others[others != home]
+            pairs = np.flatnonzero(self.clearances(home, rows[run], others) <= radii[run]).astype(np.int32)
+            reached = pairs // (run.stop - run.start)
+            cells.append(others.take(reached))
+            places.append(pairs - reached * (run.stop - run.start) + run.start)
+            if (waiting := waiting + len(pairs)) > _MOST_VISITS or run.stop == len(rows):
+                yield from _by_cell(np.concatenate(cells), np.concatenate(places))
+                cells, places, waiting = [], [], 0
+
+
+def _by_cell(cells: Ints, places: Ints) -> Iterator[tuple[int, Ints]]:
+    places, counts = places[np.argsort(cells, kind="stable")].astype(np.intp), np.bincount(cells)
+    stops = np.cumsum(counts)
+    for cell in np.flatnonzero(counts):
+        yield int(cell), places[stops[cell] - counts[cell] : stops[cell]]
 
 
 def _borders(center: Floats, others: Floats) -> tuple[Floats, Floats]:

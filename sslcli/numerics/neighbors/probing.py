@@ -38,6 +38,11 @@ class Prober:
         self._norms = squared_norms(points) if self._is_estimate else None
         self._center = middle(cells.points, np.float32)
         self._blocks = [blocks_of(cells.points, members, kept) for members in cells.members]
+        every = [block for blocks in self._blocks for block in blocks]
+        # Otherwise the first few queries would lift them all, on one core.
+        parallel_map(
+            lambda part: [block.lifted(self._center) for block in every[part]], chunks(len(every), 64)
+        )
 
     def search(self, k: int, reach: Reach) -> Neighbors:
         count = len(self._points)

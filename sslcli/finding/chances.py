@@ -4,7 +4,7 @@ The probability is a logistic curve in the score, above a floor for the rows tha
 posterior over such curves gives both each row's chance and the doubt about their sum.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -39,6 +39,12 @@ class Chances:
     low: int  # a range for the class's open rows
     expected: int
     high: int
+
+    def in_order_of(self, scores: Floats, is_open: Mask) -> "Chances":
+        """The same probabilities, dealt out again among the open rows by other scores. Ties stay tied."""
+        probabilities, own = self.probabilities.copy(), scores[is_open]
+        probabilities[is_open] = np.sort(probabilities[is_open])[np.searchsorted(np.sort(own), own)]
+        return replace(self, probabilities=probabilities)
 
 
 def standardized(scores: Floats) -> Floats:

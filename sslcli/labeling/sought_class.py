@@ -26,6 +26,7 @@ def find_class(learn: Callable[[Task], Inference], task: Task, sought: int) -> t
         return _from_outside_evidence(run_method(learn, task), sought, name)
     with step("Ranking the rows"):
         scores = rank_rows(task, sought).scores
+    chances = chances_of(task, sought, scores)
     if given.counts.all():
         claims = run_method(learn, task)
         others = claims.inference.probabilities.clip(1e-4, 1 - 1e-4)
@@ -35,11 +36,15 @@ def find_class(learn: Callable[[Task], Inference], task: Task, sought: int) -> t
         is_fair[claims.task.folds.rows] = True
         scores = standardized(scores)
         scores = np.where(is_fair, (scores + standardized(logit(others[:, sought]))) / 2, scores)
+        # Fitted to a search's labels, the blend scores them on another scale than the open rows.
+        if chances.gathering == "search":
+            chances = chances.in_order_of(scores, task.is_open)
+        else:
+            chances = chances_of(task, sought, scores)
     else:
         others = np.ones((task.size, 2), np.float32)
         untested = Inference(others, others[task.folds.rows])
         claims = Claims(task, untested, NoEstimate("all the labels are of one class"))
-    chances = chances_of(task, sought, scores)
     others[:, sought] = 0
     probabilities = others * ((1 - chances.probabilities) / others.sum(axis=1))[:, None]
     probabilities[:, sought] = chances.probabilities

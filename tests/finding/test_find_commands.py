@@ -97,6 +97,21 @@ def test_every_unlabeled_cluster_is_asked_about_despite_a_column_of_noise():
     assert sorted(groups[sslcli.select(frame_of(points, codes), budget=5).index]) == [2, 3, 4, 5, 6]
 
 
+def test_after_a_search_label_marks_few_rows_and_its_range_holds():
+    rng = np.random.default_rng(0)
+    is_rare = np.arange(1000) < 60
+    frame = pd.DataFrame(rng.standard_normal((1000, 4)) + 2 * is_rare[:, None]).add_prefix("x")
+    truth = pd.Series(np.where(is_rare, "rare", "usual"))
+    frame["label"] = truth.where(truth.index.isin([0, 1, 2]))
+    for _ in range(2):
+        rows = sslcli.select(frame, budget=45, find="rare").index
+        frame.loc[rows, "label"] = truth[rows]
+    out, is_open = sslcli.label(frame, find="rare"), frame["label"].isna()
+    left = out.attrs["ssl_summary"]["labels"][0]["details"]["find"]["left"]
+    assert left["low"] <= is_rare[is_open].sum() <= left["high"]
+    assert (out["label_pseudo"][is_open] == "rare").sum() < 100
+
+
 def test_a_far_group_smaller_than_a_neighborhood_is_reported():
     points = np.repeat([[0, 0], [30, 5], [-20, 60]], 5, axis=0) + np.random.default_rng(0).random((15, 2))
     out = sslcli.label(frame_of(points, [0, *[-1] * 4, 1, *[-1] * 9]))

@@ -159,7 +159,7 @@ def test_the_marked_rows_hold_the_class(case):
     is_fraud, marked = out["id"].map(truth) == "fraud", out["label_pseudo"] == "fraud"
     assert marked[is_fraud].mean() >= 0.9
     assert marked.sum() < 600
-    assert summary["kept"] == (marked & out["label_source"].isin(["label", "marked"])).sum()
+    assert summary["kept"] == (out["label_source"] == "marked").sum()
     assert "label_p_ok" not in out
 
 

@@ -16,7 +16,7 @@ from sslcli.dataset.notation import label_texts
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 
-MARKED = "marked"  # the source of a row that a recall needs, and that had another pseudo-label or none
+MARKED = "marked"  # the source of a row that a recall needs, and that is still to be read
 
 
 def certified_table(answered: Answered, chosen: Mask) -> tuple[Table, Mask]:
@@ -42,7 +42,7 @@ def certified_table(answered: Answered, chosen: Mask) -> tuple[Table, Mask]:
     if answered.promise.recall:
         # No audit speaks for rows that it could not have drawn, so they are marked too.
         is_chosen = spread(chosen, 1) == 1
-        marked = is_open & is_chosen & (guesses != answered.sought)
+        marked = is_open & is_chosen
         withheld = is_open & ~is_chosen & (guesses == answered.sought)
         written.append(answered.sought)
     elif pseudo.has_tags:

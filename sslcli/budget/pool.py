@@ -271,8 +271,9 @@ class Pool(Workspace):
         notes = [*(self.joined or self).table.notes, *self.named_labels.notes]
         notes += (self.joined or self).coding_notes()
         if self.adds_label and not self.joined:
-            guesses = guess_columns(self.table, self.options)
-            likely = [name for name in partly_filled(self.table) if name not in guesses]
+            read = {use.name for use in vars(self).get("own_uses", ()) if use.kind in ("text", "picture")}
+            others = {*guess_columns(self.table, self.options), *read}
+            likely = [name for name in partly_filled(self.table) if name not in others]
             where = f"a partly filled column ({listing(likely, 3)})" if likely else "another column"
             notes.append(
                 f"{self.table.name} has no column {self.column!r}, so no row counts as labeled. "

@@ -7,7 +7,7 @@ import typer
 
 from sslcli.cli.groups import Group
 from sslcli.cli.method_options import completing
-from sslcli.cli.streams import Destination, Run, TableArgument
+from sslcli.cli.streams import FOLDERS, Destination, Run, TableArgument
 from sslcli.formats.catalog import FORMATS
 from sslcli.options import ColumnOptions, LabelingOptions, ReadOptions
 from sslcli.registry.method import SEED
@@ -111,8 +111,9 @@ def _destination(
         option(
             None,
             "NAME",
-            f"{', '.join(FORMATS)}. Default: the output's extension, else the input's format.",
-            autocompletion=completing(FORMATS),
+            f"{', '.join(FORMATS)}; or {FOLDERS}, to sort copies of pictures by class. "
+            "Default: the output's extension, else the input's format.",
+            autocompletion=completing((*FORMATS, FOLDERS)),
         ),
     ] = None,
 ) -> Destination:

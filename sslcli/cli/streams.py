@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 Summary = TypeVar("Summary")
 
+FOLDERS = "folders"  # the --format that copies pictures into a folder for each class
+
 
 @dataclass(frozen=True)
 class TableArgument:
@@ -44,7 +46,12 @@ class TableArgument:
         from sslcli.formats.reading import read_table
 
         self._require_input()
-        return read_table(self.table, self._reading)
+        table = read_table(self.table, self._reading)
+        if not self.is_stdin and (folder := Path(str(self.table))).is_dir():
+            from sslcli.workspace.listed_folder import refuse_if_answered
+
+            refuse_if_answered(table, folder)
+        return table
 
     def batches(self, rows: int) -> Iterator["Table"]:
         from sslcli.formats.reading import read_batches
@@ -99,7 +106,12 @@ class Destination:
         """Refuse now what could not be written after the work."""
         from sslcli.formats.writing import check_output
 
-        check_output(table, self.output, self.format)
+        if self.format == FOLDERS:
+            from sslcli.formats.class_folders import check_folders
+
+            check_folders(table, self.output)
+        else:
+            check_output(table, self.output, self.format)
 
     def write(self, table: "Table") -> None:
         self.write_batches([table])
@@ -108,13 +120,18 @@ class Destination:
         """A terminal gets a preview of the first, and the others are not asked for."""
         from sslcli.formats.writing import write_batches
 
-        if self.output is None and sys.stdout.isatty():
+        if self.format == FOLDERS:
+            from sslcli.formats.class_folders import write_folders
+
+            with step("Copying pictures"):
+                write_folders(tables, self.output)
+        elif self.output is None and sys.stdout.isatty():
             from sslcli.cli.preview import show_preview
 
             show_preview(next(iter(tables)))
-            return
-        with step("Writing"):
-            write_batches(tables, self.output, self.format)
+        else:
+            with step("Writing"):
+                write_batches(tables, self.output, self.format)
 
 
 @dataclass(frozen=True)

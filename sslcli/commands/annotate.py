@@ -1,18 +1,14 @@
 """`annotate`: a person answers one row after another, and the answers are written into the table."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 from sslcli.budget import BUDGET, STRATEGY
 from sslcli.budget.pool import Pool
 from sslcli.budget.session import Session
-from sslcli.dataset.cells import as_text
 from sslcli.dataset.table import Table
-from sslcli.errors import SslError, UsageError
-from sslcli.formats.reading import read_table
-from sslcli.formats.writing import write_table
 from sslcli.wording import counted, printable
 from sslcli.workspace.description import CommandSummary, note_lines
 
@@ -30,6 +26,7 @@ class Options:
 
 class Summary(CommandSummary):
     column: str
+    is_batch: bool
     budget: int
     answers: int
     resumed: int
@@ -59,6 +56,7 @@ def run(
         "command": "annotate",
         **pool.describe(),
         "column": pool.column,
+        "is_batch": session.is_batch,
         "budget": session.budget,
         "answers": session.answered,
         "resumed": session.resumed,
@@ -68,25 +66,6 @@ def run(
         "selections": session.queue.selections,
         "notes": pool.notes() + [f"Choosing rows again failed: {failure}"] * bool(failure),
     }
-
-
-def table_for_folder(table: Table, folder: Path) -> Path:
-    """Answers need a file, so a folder of pictures gets a table beside it, or goes on with the one it has."""
-    if table.dialect.format == "parquet":
-        raise UsageError("annotate writes into TABLE, so name a file. For a folder, use `ssl select`.")
-    beside = folder if folder.name not in ("", "..") else folder.resolve()
-    if not (path := beside.with_name(f"{beside.name}.csv")).exists():
-        write_table(table, path)
-    elif _pictures_in(read_table(path)) != _pictures_in(table):
-        raise SslError(
-            f"The answers for {folder} would go into {path}, which exists and lists other pictures. "
-            "To go on with that table, name it in place of the folder."
-        )
-    return path
-
-
-def _pictures_in(table: Table) -> set[str]:
-    return set(as_text(table.data["image"]).to_pylist()) if "image" in table.data.column_names else set()
 
 
 def describe(summary: Summary) -> Iterator[str]:
@@ -101,3 +80,8 @@ def describe(summary: Summary) -> Iterator[str]:
             "Delete it to be asked about them again."
         )
     yield from note_lines(summary["notes"])
+    if summary["merged"] and not summary["is_batch"]:
+        option = "" if summary["column"] == "label" else f" --label {shlex.quote(summary['column'])}"
+        yield printable(
+            f"Next: `ssl label {shlex.quote(summary['table'])}{option}` labels the other rows.", 500
+        )

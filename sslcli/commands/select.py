@@ -143,6 +143,9 @@ def describe(summary: Summary) -> Iterator[str]:
     )
     if summary["separator"]:
         yield f"{tag_instructions(summary['separator'])} Leave a row blank if you cannot tell."
+    elif summary["catch_all"] and summary["find"] and len(summary["classes"]) < 2:
+        sought, other = printable(summary["find"]["name"]), summary["catch_all"]
+        yield f"Answer {sought!r}, or else {other!r} or another class. Leave a row blank if you cannot tell."
     elif summary["catch_all"]:
         yield f"Answer {summary['catch_all']!r} where no class fits. Leave a row blank if you cannot tell."
     else:

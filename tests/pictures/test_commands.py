@@ -11,9 +11,11 @@ import sslcli
 from sslcli.budget.pool import Pool
 from sslcli.budget.session import Session
 from sslcli.errors import SslError
+from sslcli.formats.class_folders import write_folders
 from sslcli.formats.reading import read_table
 from sslcli.options import ColumnOptions
 from sslcli.pictures.cells import picture_columns
+from sslcli.workspace.listed_folder import table_for_folder
 from tests.budget.commands import ssl
 from tests.pictures.tiny import write_model, write_pictures
 from tests.support import read_text_table
@@ -92,6 +94,41 @@ def test_a_stored_graph_notices_a_changed_picture(truth):
         with pytest.raises(SslError, match="picture files of 'image' have changed"):
             ssl(f"{command} -o l.csv")
     assert not ssl("build-graph data/t.csv -o g.parquet")["graph"]["reused"]
+
+
+def test_pictures_are_sorted_into_folders_of_copies(truth):
+    Path("data/files/20.png").unlink()
+    Path("data/t.csv").write_text(Path("data/t.csv").read_text().replace("blue", "../blue"))
+    ssl("label data/t.csv --format folders -o sorted")
+    wanted = {
+        f"sorted/{color.replace('blue', '%2E.%2Fblue')}/{row}.png" for row, color in truth.drop(20).items()
+    }
+    assert set(map(str, Path("sorted").glob("*/*"))) == wanted
+    assert all(Path(name).read_bytes() == Path("data/files", Path(name).name).read_bytes() for name in wanted)
+    with pytest.raises(SslError, match="sorted exists"):
+        ssl("label data/t.csv --format folders -o sorted")
+
+
+def test_pictures_of_one_name_are_both_kept_and_other_files_are_not_copied():
+    for folder in ("a", "b"):
+        write_pictures(folder, 2)
+    Path("notes").write_text("no picture")
+    Path("t.csv").write_text("image,label\na/0.png,x\nb/0.png,x\nb/1.png,\nnotes,x\n")
+    write_folders([read_table("t.csv")], Path("out"))
+    assert sorted(map(str, Path("out").glob("*/*"))) == [
+        "out/unlabeled/1.png",
+        "out/x/0-2.png",
+        "out/x/0.png",
+    ]
+
+
+def test_a_folder_is_not_read_past_the_answers_beside_it(truth):
+    path = table_for_folder(Path("data/files"))
+    ssl("select data/files --budget 2 -o b.csv")
+    read_text_table(path).assign(label="red").to_csv(path, index=False)
+    with pytest.raises(SslError, match=r"files\.csv has labels"):
+        ssl("label data/files -o l.csv")
+    assert table_for_folder(Path("data/files")) == path
 
 
 def test_hugging_faces_layout_gives_what_paths_do(truth):

@@ -132,11 +132,12 @@ def annotate(
         from sslcli.cli.browser import Browser
         from sslcli.cli.terminal import Terminal
         from sslcli.commands import annotate
+        from sslcli.workspace.listed_folder import table_for_folder
 
         options = annotate.Options(budget, strategy, source.columns.classes)
         front = Browser(port or 0, opens=not no_open) if web else Terminal()
         if (folder := Path(str(source.table))).is_dir():
-            source = replace(source, table=str(annotate.table_for_folder(source.read(), folder)))
+            source = replace(source, table=str(table_for_folder(folder)))
             typer.echo(
                 f"The pictures of {folder} are listed in {source.table}, which gets the answers.", err=True
             )

@@ -27,6 +27,7 @@ def check_certificate(folder):
 
 
 def check_recall(folder):
+    assert (read_text_table(folder / "ranked.csv")["label_pseudo"] == "fraud").mean() < 0.15
     fraud = with_truth(folder / "marked.csv", "payments").query("truth == 'fraud'")
     assert (fraud["label_pseudo"] == "fraud").mean() >= 0.9
 

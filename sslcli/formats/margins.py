@@ -1,5 +1,6 @@
 """Rows around a table's data: titles, a survey's further headers, a row of units, and totals at the foot."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -107,7 +108,7 @@ def _holds_units(row: Row, below: Sequence[Row]) -> bool:
 
 
 def holds_totals(row: Row, above: Sequence[Row]) -> bool:
-    """Whether the row is named as a total, and one of its numbers is at least the sum of those above it."""
+    """Whether the row is named as a total, and one of its numbers is the sum of those above it."""
     if not _TOTAL.fullmatch(next((cell.strip().casefold() for cell in row if cell.strip()), "")):
         return False
     if UNCALCULATED in row:
@@ -124,5 +125,8 @@ def _covers(total: str, cells: list[str], decimal: str) -> bool:
     digits = (re.sub(rf"[^-\d{decimal}]", "", cell).replace(",", ".") for cell in [total, *cells])
     with suppress(ValueError):
         first, *parts = map(float, digits)
-        return first >= 0.999 * sum(parts) > max(0, *parts) and min(parts) >= 0
+        if min(parts) < 0:
+            return first not in (0, *parts) and math.isclose(first, sum(parts), rel_tol=1e-4)
+        # `cells` may be only the first of a long column.
+        return first >= 0.999 * sum(parts) > max(parts)
     return False

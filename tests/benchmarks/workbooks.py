@@ -61,10 +61,13 @@ def main():
     options = parser.parse_args()
     compile_package()
     with tempfile.TemporaryDirectory() as name:
-        save_files(*TABLES[options.table](options.rows), folder := Path(name))
+        table, truth = TABLES[options.table](options.rows)
+        save_files(table, truth, folder := Path(name))
+        # Coding the texts would take far longer than any reading or writing.
+        flags = ["-q", *["--ignore", "text"] * ("text" in table)]
 
         def timed(work, command, source, output, *more, against=None):
-            timing = run_timed([SSL, command, folder / source, *more, "-q", "-o", folder / output])
+            timing = run_timed([SSL, command, folder / source, *more, *flags, "-o", folder / output])
             ratio = f"{timing.seconds / against[1].seconds:5.2f}x {against[0]}" if against else ""
             figures = f"{timing.seconds:8.1f} {timing.cpu_seconds:8.1f} {timing.gigabytes:6.2f}"
             print(f"{work:20} {figures}  {ratio}", flush=True)

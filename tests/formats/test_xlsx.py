@@ -324,6 +324,19 @@ def test_a_row_of_totals_needs_no_saved_values():
     assert (table.data.num_rows, table.notes) == (24, ("Skipped 1 row of totals.",))
 
 
+@pytest.mark.parametrize(("last", "rows"), [(-3.25, 4), (9, 5)])
+def test_a_total_may_sum_negative_numbers(last, rows):
+    save([["name", "x"], *zip(["a", "b", "c", "d", "Total"], [1.5, -7, 2, 0.25, last], strict=True)])
+    assert read_table(BOOK).data.num_rows == rows
+
+
+def test_a_mixed_column_keeps_each_cells_type_in_a_new_workbook():
+    values = [1.5, "1.5", 12, "12", 1e-05, "0.00001", "1.50", 0.1 + 0.2, "0.30000000000000005", "-0", True]
+    write_table(Table(table_of_values(["label"], [values]), "t"), BOOK)
+    written = [cell.value for cell in openpyxl.load_workbook(BOOK).active["A"][1:]]
+    assert list(map(repr, written)) == list(map(repr, values))
+
+
 def test_added_columns_are_not_hidden():
     save(two_groups(), lambda _, sheet: sheet.set_column("D:XFD", None, None, {"hidden": True}))
     ssl("propagate", "t.xlsx", "-o", "t.xlsx")

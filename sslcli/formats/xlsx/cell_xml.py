@@ -36,7 +36,11 @@ def cell_ends(column: pa.Array, field: pa.Field, table: Table, styles: Styles, p
         numbers = _only(pc.is_finite(cells.cast(pa.float64())), text)
     elif is_number(kind):
         numbers = _exact(text)
-    elif table.dialect.format in DELIMITED and field.metadata != MIXED:
+    elif field.metadata == MIXED:
+        # Smaller numbers are held as 1e-05, so 0.00001 is a text. What is left out here is judged below.
+        is_plain = matches(text, _PLAIN_NUMBER) & ~matches(text, r"^-?0\.0000")
+        numbers = _exact(_only(as_arrow(is_plain), text))
+    elif table.dialect.format in DELIMITED:
         plain = text
         if table.decimal == ",":
             plain = pc.replace_substring(pc.replace_substring(text, ".", " "), ",", ".")

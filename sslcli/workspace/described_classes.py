@@ -10,8 +10,9 @@ import numpy as np
 from sslcli.arrays import Floats
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.table import Table
-from sslcli.embeddings.class_names import are_meaningful
+from sslcli.embeddings.class_names import DECOYS, are_meaningful, credibility, log_probabilities
 from sslcli.features.encoder import Encoder
+from sslcli.workspace.inputs import Inputs
 from sslcli.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -21,9 +22,22 @@ if TYPE_CHECKING:
 
 def class_points(workspace: Workspace, descriptions: Sequence[str]) -> Floats | None:
     """None without sentence codes, or if the descriptions mean nothing."""
-    if not (are_meaningful(descriptions) and sentence_coder(workspace)):
+    if not can_read(workspace, descriptions):
         return None
     return points_of(descriptions, workspace.table, workspace.encoder)
+
+
+def can_read(workspace: Workspace, descriptions: Sequence[str]) -> bool:
+    return are_meaningful(descriptions) and sentence_coder(workspace) is not None
+
+
+def likeness_of(
+    descriptions: Sequence[str], table: Table, encoder: "Encoder | EmbeddedEncoder", inputs: Inputs
+) -> tuple[Floats, float]:
+    """Each row's log probabilities from the descriptions alone, and how credible those are, from 0 to 1."""
+    points, names = inputs.features.dense, points_of(descriptions, table, encoder)
+    credible = credibility(points, names, points_of(DECOYS, table, encoder))
+    return log_probabilities(points, names, inputs.laplacian.weights, credible), credible
 
 
 def sentence_coder(workspace: Workspace) -> "SentenceCoder | None":
@@ -46,7 +60,8 @@ def points_of(descriptions: Sequence[str], table: Table, encoder: "Encoder | Emb
         if use.kind == "text":
             data = data.set_column(data.column_names.index(use.name), use.name, texts)
     points = encoder.apply(replace(table, data=data)).dense
-    # So does what all names have in common, which is that they are names.
+    # So does what all names have in common, which is that they are names. Equal ones must leave no rounding.
+    points = points - points[0]
     return points - points.mean(axis=0)
 
 

@@ -1,10 +1,11 @@
 """Sentence codes, and self-taught clustering, on Parquet tables with `text` and a full `label` column.
 
     python -m tests.benchmarks.sentences FOLDER [--views] [--names] [--setfit PYTHON] [--select]
-        [--speed PYTHON] [--self-taught]
+        [--intents [MODEL]] [--speed PYTHON] [--self-taught]
 
-FOLDER holds, at any depth, the tables of TEXTS and NAMED, shuffled, and hwu64.parquet. PYTHON is the
-interpreter of an environment that has setfit, sentence-transformers and pyarrow.
+FOLDER holds, at any depth, the tables of TEXTS and NAMED, shuffled, and of INTENTS. Those have a `split`,
+and mark the published shots in `in_5` and `in_10`. PYTHON is the interpreter of an environment that has
+setfit, sentence-transformers and pyarrow.
 """
 
 import argparse
@@ -20,6 +21,8 @@ from tests.benchmarks.processes import SSL, accuracy_of, compile_package, run_ti
 
 TEXTS = ("mpqa", "sst2", "subj", "sms_spam", "ag_news", "banking77")
 NAMED = ("ag_news", "sms_spam", "youtube_rules", "stance_llm")
+INTENTS = ("banking77", "hwu64")
+NONSENSE = ("blorft", "quazzle", "snerp", "vimlot", "drangle", "plooth", "kwibber", "zorn")
 VIEW_ROWS = 3000  # or 80 for each class
 SETFIT_ROWS = 1000
 SELECT_ROWS = 20_000
@@ -92,11 +95,39 @@ def views(folder, seeds):
 
 
 def names(folder):
+    """Three sets of made-up names show what confidence chance earns."""
     for name in NAMED:
         table = table_in(folder, name)[:VIEW_ROWS]
         found = sslcli.label(table[["text"]], classes=sorted(set(table["label"])), embed="auto")
         right, confidence = np.mean(found["label_pseudo"] == table["label"]), found["label_confidence"].mean()
-        print(f"{name}: accuracy {100 * right:.1f}, mean confidence {100 * confidence:.1f}", flush=True)
+        count = table["label"].nunique()
+        made_up = [
+            sslcli.label(table[["text"]], classes=list(NONSENSE[start : start + count]), embed="auto")
+            for start in range(3)
+        ]
+        unearned = max(each["label_confidence"].mean() for each in made_up)
+        print(
+            f"{name}: accuracy {100 * right:.1f}, mean confidence {100 * confidence:.1f}; "
+            f"with made-up names at most {100 * unearned:.1f}, where chance is {100 / count:.1f}",
+            flush=True,
+        )
+
+
+def intents(folder, scratch, model):
+    """Whole processes that see the test rows unlabeled. A table's first run embeds what is not cached."""
+    given, labeled = scratch / "in.parquet", scratch / "out.parquet"
+    for name in INTENTS:
+        tables = map(pd.read_parquet, folder.rglob(f"{name}.parquet"))
+        table = next(each for each in tables if "in_5" in each)
+        for shots in (0, 5, 10):
+            is_given = table[f"in_{shots}"] if shots else np.zeros(len(table), bool)
+            table[["text"]].assign(label=table["label"].astype("string").where(is_given)).to_parquet(given)
+            classes = [] if shots else ["--classes", ",".join(sorted(set(table["label"])))]
+            run = run_timed([SSL, "label", given, *classes, "--embed", model, "-q", "-o", labeled])
+            right = (pd.read_parquet(labeled)["label_pseudo"] == table["label"])[table["split"] == "test"]
+            print(
+                f"{name}, {shots} shots: {100 * right.mean():.1f} in {run.cpu_seconds:.1f} CPU s", flush=True
+            )
 
 
 def setfit(folder, scratch, python, seeds):
@@ -167,6 +198,7 @@ def main():
     parser.add_argument("--names", action="store_true")
     parser.add_argument("--setfit", metavar="PYTHON")
     parser.add_argument("--select", action="store_true")
+    parser.add_argument("--intents", nargs="?", const="auto", metavar="MODEL")
     parser.add_argument("--speed", metavar="PYTHON")
     parser.add_argument("--self-taught", action="store_true")
     parser.add_argument("--seeds", type=int, nargs="+", default=(10, 11, 12))
@@ -182,6 +214,8 @@ def main():
             setfit(folder, scratch, arguments.setfit, arguments.seeds)
         if arguments.select:
             select(folder, scratch)
+        if arguments.intents:
+            intents(folder, scratch, arguments.intents)
         if arguments.speed:
             speed(table_in(folder, "banking77")[:SPEED_ROWS], scratch, arguments.speed)
     if arguments.self_taught:

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sslcli.embeddings.class_names import are_meaningful, log_probabilities
+from sslcli.embeddings.class_names import are_meaningful, credibility, log_probabilities
 from sslcli.errors import SslError
 from sslcli.features.matrices import Features
 from sslcli.labeling.class_file import read_classes
@@ -52,6 +52,50 @@ def test_meaningless_names_change_nothing():
         assert not are_meaningful(names)
     for names in (["ham", "spam"], ["好", "坏"], ["tier 1", "tier 2", "billing", "other"]):
         assert are_meaningful(names)
+
+
+def test_unrelated_names_get_no_confidence_and_yield_to_labels():
+    names = ["zebra", "yak", "gnu"]
+    labeled([""] * 60, "--classes", ",".join(names), "--summary", "s.json")
+    summary = json.loads(Path("s.json").read_text())
+    assert summary["labels"][0]["confidence"]["mean"] < 0.36
+    assert any("unrelated words" in note for note in summary["notes"])
+    labeled([""] * 60, "--classes", "tech,fraud,billing", "--summary", "s.json")
+    summary = json.loads(Path("s.json").read_text())
+    assert summary["labels"][0]["confidence"]["mean"] > 0.5
+    assert not any("unrelated words" in note for note in summary["notes"])
+    Path("t.csv").write_text(
+        as_csv([row | {"label": each} for row, each in zip(tickets(), names * 2 + [""] * 54, strict=True)])
+    )
+    named, plain = (rows_of(ssl("label", "t.csv", *more)) for more in (["--classes", "zebra,yak,gnu"], []))
+    assert [row["label_confidence"] for row in named] == [row["label_confidence"] for row in plain]
+
+
+@pytest.mark.parametrize("classes", [2, 6, 30])
+def test_names_that_are_drawn_as_the_decoys_are_have_no_credibility(classes):
+    rng = np.random.default_rng(classes)
+    centers = rng.normal(size=(classes, 100))
+    points = centers[rng.choice(classes, 900)] + 2 * rng.normal(size=(900, 100))
+    points, decoys = points - points.mean(axis=0), rng.normal(size=(48, 100))
+
+    def judged(names):
+        return credibility(points, names - names.mean(axis=0), decoys)
+
+    assert judged(centers + 0.5 * rng.normal(size=centers.shape)) == 1
+    assert np.mean([judged(rng.normal(size=centers.shape)) for _ in range(20)]) < 0.1
+
+
+def test_seeds_carry_a_class_along_its_length(monkeypatch):
+    rng = np.random.default_rng(0)
+    truth, starts, ends = rng.choice(6, 900), *rng.normal(size=(2, 6, 6))
+    along = rng.random((900, 1))
+    points = starts[truth] + 2 * along * ends[truth] + 0.15 * rng.normal(size=(900, 6))
+    points, names = (np.float32(each - points.mean(axis=0)) for each in (points, starts))
+    weights = Inputs(Features.from_array(points)).laplacian.weights
+    with_seeds = np.mean(log_probabilities(points, names, weights).argmax(axis=1) == truth)
+    monkeypatch.setattr("sslcli.embeddings.class_names.VOTE_PART", 0)
+    without = np.mean(log_probabilities(points, names, weights).argmax(axis=1) == truth)
+    assert with_seeds > without + 0.05
 
 
 def test_the_rows_correct_names_that_lie_off_center_also_in_uneven_classes():

@@ -80,15 +80,15 @@ def test_a_workbook_has_a_drop_down_that_accepts_new_classes():
     book = openpyxl.load_workbook("batch.xlsx")
     sheet = book.active
     (rule,) = sheet.data_validations.dataValidation
-    assert (rule.type, str(rule.sqref), rule.formula1) == ("list", "D2:D4", "Classes!$A$1:$A$3")
+    assert (rule.type, str(rule.sqref), rule.formula1) == ("list", "E2:E4", "Classes!$A$1:$A$3")
     assert not rule.showErrorMessage
     assert not rule.showDropDown  # Excel hides the arrow when this is set
     assert [cell.value for cell in book["Classes"]["A"]] == ["=a", "b", "other"]
     assert {cell.value for cell in sheet["C"]} == {"note", "=1+1", "@SUM(A1)", "bell "}
     assert all(cell.data_type != "f" for each in book for row in each for cell in row)
-    assert sheet.column_dimensions["D"].number_format == "@"
+    assert sheet.column_dimensions["E"].number_format == "@"
 
-    sheet["D2"], sheet["D3"] = "b", "something new"
+    sheet["E2"], sheet["E3"] = "b", "something new"
     book.save("batch.xlsx")
     ssl("merge t.csv batch.xlsx -o t.csv")
     assert sorted(read_text_table("t.csv")["topic"]) == ["", "b", "something new"]

@@ -109,7 +109,7 @@ def test_from_no_label_through_a_batch(suffix):
         book = openpyxl.load_workbook("b.xlsx")
         assert [row[0].value for row in book["Classes"].rows] == ["alpha", "beta", "none"]
         for row in list(book.active.rows)[1:]:
-            row[6].value = truth[row[1].value]
+            row[-1].value = truth[row[1].value]
         book.save("b.xlsx")
     elif suffix == "csv":
         answer("b.csv", {id: " ; ".join(cell.split(";")[::-1]) for id, cell in truth.items()})

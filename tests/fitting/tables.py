@@ -110,8 +110,8 @@ class Library:
         sources += [(family, _with_one_tag(self.read(name)), weight) for name, family, weight in FURTHER]
         for name, family, weight, rows in EMBEDDED:
             texts = self.read(name).sample(frac=1, random_state=0).head(rows).reset_index(drop=True)
-            codes = sslcli.embed(texts, method="sentence").rename(columns={"ssl_embedding": "code"})
-            sources.append((family, _with_one_tag(codes[["code", "label"]]), weight))
+            codes = sslcli.embed(texts.drop(columns="label"), method="sentence")["ssl_embedding"]
+            sources.append((family, _with_one_tag(texts.assign(code=codes)[["code", "label"]]), weight))
         return sources
 
     def _citations(self, rng: Generator, rows: int) -> Drawn:

@@ -216,7 +216,7 @@ def _compare(
         }
         for each in ranked
     ]
-    picked = pick_in_each_fold([trials[each] for each in candidates], folds)
+    picked = pick_in_each_fold([trials[each] for each in candidates])
     held_out = share("accuracy", int(np.sum(picked.classes == truth)), len(truth))
     best = next(each for each in ranked if each in candidates)
     with step("Labeling the table"):

@@ -182,7 +182,7 @@ def _from_sample(
     given = task.given
     is_random = sample.is_member[np.searchsorted(given.rows, task.folds.rows)]
     right, tested = float(is_right[is_random].sum()), int(is_random.sum())
-    untested = sample.skipped + int(np.sum(sample.is_member & _untestable(task)[given.classes]))
+    untested = sample.skipped + float(np.sum(sample.is_member & _untestable(task)[given.classes]))
     prior = _expected(inference.probabilities[task.open_sample], inference.held_out, is_right)
     low, high = wilson_interval(right, tested) if tested else (0, 1)
     if trusts_others and low <= prior <= high and (others := len(is_right) - tested):

@@ -13,16 +13,20 @@ from sslcli.confidence.inference import Inference
 from sslcli.confidence.task import Guesses, Task
 
 CROSS_FOLDS = 3  # each costs a run of the method
+# With so many held-out labels, no one of them sways a method's own choices, and its own test will do.
+PLENTY = 1000
 
 
 @dataclass(frozen=True)
 class Trial:
     guesses: Guesses  # for the folds' rows
-    own_accuracy: tuple[float, ...]  # for each fold, what the method measured on the labels it was left with
+    own_accuracy: Floats  # for each of them, what the method measured on labels other than its fold's
     seconds: float  # of a typical run
 
 
 def run_trial(learn: Callable[[Task], Inference], task: Task, folds: Folds) -> Trial:
+    if len(folds.rows) >= PLENTY and task.outside is None:
+        return _own_trial(learn, task)
     classes, confidence = np.empty(len(folds.rows), np.int64), np.empty(len(folds.rows))
     own_accuracy, seconds = [], []
     for members in folds.members():
@@ -37,7 +41,20 @@ def run_trial(learn: Callable[[Task], Inference], task: Task, folds: Folds) -> T
         right = inference.held_out.argmax(axis=1) == inner.given.codes[inner.folds.rows]
         own_accuracy.append(float(right.sum()) / max(len(right), 1))
     # The first run also pays for what all share, such as the graph.
-    return Trial(Guesses(classes, confidence), tuple(own_accuracy), float(np.median(seconds)))
+    return Trial(
+        Guesses(classes, confidence), np.array(own_accuracy)[folds.fold_of], float(np.median(seconds))
+    )
+
+
+def _own_trial(learn: Callable[[Task], Inference], task: Task) -> Trial:
+    """From one run, in which each fold is scored by experts and weights that were fitted without it."""
+    started = perf_counter()
+    held_out = learn(replace(task, tested=task.folds.rows)).held_out
+    seconds, classes = perf_counter() - started, held_out.argmax(axis=1)
+    right = classes == task.held_out_classes
+    half = np.arange(len(right)) % 2  # there may be only one fold, so each half picks for the other
+    own_accuracy = np.bincount(half, right) / np.bincount(half)
+    return Trial(Guesses(classes, held_out.max(axis=1)), own_accuracy[1 - half], seconds)
 
 
 def cross_fitted(task: Task, without: Callable[[Ints], Floats]) -> Floats:
@@ -73,12 +90,12 @@ def on_the_table(
     return round(estimate.accuracy, 4), False, [note]
 
 
-def pick_in_each_fold(trials: Sequence[Trial], folds: Folds) -> Guesses:
+def pick_in_each_fold(trials: Sequence[Trial]) -> Guesses:
     """For each fold, the guesses of the method that looked best without it.
 
     The top score of several methods is partly luck. These guesses show what picking by score is worth.
     """
-    picked = np.argmax([trial.own_accuracy for trial in trials], axis=0)[folds.fold_of]
+    picked = np.argmax([trial.own_accuracy for trial in trials], axis=0)
     at = picked, np.arange(len(picked))
     return Guesses(
         np.array([trial.guesses.classes for trial in trials])[at],

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import sslcli
+from sslcli.confidence import folds, validation
 from tests.support import blobs, frame_of, hide, moons
 
 
@@ -32,6 +33,25 @@ def test_random_labels_score_chance():
         frame_of(blobs(rows=300, columns=4)[0], codes), method="poisson,kmeans,entropy,harmonic"
     )
     assert report["accuracy"] == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("enough", [2000, 50], ids=["five folds", "one fold"])
+def test_with_plenty_of_labels_one_run_scores_as_the_nested_runs_do(monkeypatch, enough):
+    points, truth = blobs(rows=900, columns=4, gap=2)
+    frame, methods = frame_of(points, hide(truth, 300)), "poisson,kmeans,em"
+    monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", enough)
+    nested = sslcli.evaluate(frame, method=methods)
+    monkeypatch.setattr(validation, "PLENTY", 10)
+    once, leeway = sslcli.evaluate(frame, method=methods), 0.03 if enough > 600 else 0.09
+    for name, figures in by_name(nested).items():
+        assert by_name(once)[name]["accuracy"] == pytest.approx(figures["accuracy"], abs=leeway)
+    assert once["accuracy"] == pytest.approx(nested["accuracy"], abs=leeway)
+
+
+def test_with_plenty_of_meaningless_labels_every_method_scores_chance():
+    codes = hide(np.random.default_rng(1).permutation(np.arange(1400) % 2), 550)
+    report = sslcli.evaluate(frame_of(blobs(rows=1400, columns=4)[0], codes))
+    assert max(each["accuracy"] for each in by_name(report).values()) < 0.54
 
 
 def test_labels_on_the_boundary_do_not_pass_for_the_tables_accuracy():

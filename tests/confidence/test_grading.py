@@ -49,4 +49,4 @@ def test_picking_the_best_of_many_guessers_still_scores_chance():
 
     trials = [run_trial(guess, task, folds) for _ in range(100)]
     assert max(np.mean(trial.guesses.classes == truth[folds.rows]) for trial in trials) > 0.6
-    assert np.mean(pick_in_each_fold(trials, folds).classes == truth[folds.rows]) < 0.6
+    assert np.mean(pick_in_each_fold(trials).classes == truth[folds.rows]) < 0.6

@@ -14,8 +14,10 @@ from sslcli.blend.blend import learn
 from sslcli.confidence.accuracy import NoEstimate
 from sslcli.confidence.claims import run_method
 from sslcli.confidence.task import Task
+from sslcli.numerics.reduction import sample_rows
 from sslcli.progress import step
 
+SCORED_ROWS = 4000  # by each fit to fewer labels
 DIVISORS = (8, 4, 2)
 DRAWS = 3
 PLENTY_OF_LABELS = 200  # from here on, one subset of them is much like another
@@ -55,12 +57,14 @@ def outlook(task: Task) -> Outlook | NoEstimate:
         _each_class_first(given.rows, given.classes, rng)
         for _ in range(DRAWS if count < PLENTY_OF_LABELS else 1)
     ]
+    scored = open_rows[sample_rows(len(open_rows), SCORED_ROWS, task.seed)]
+    chances = inference.probabilities[scored]
     with step("Fitting on fewer labels", len(sizes) * len(orders)) as advance:
 
         def loss(hidden: Ints) -> float:
-            guesses = learn(task.with_labels(given.without(hidden))).probabilities.argmax(axis=1)
+            guesses = learn(task.trial(given.without(hidden), scored)).probabilities[scored].argmax(axis=1)
             advance(1)
-            return float(np.mean(confidence - inference.probabilities[open_rows, guesses[open_rows]]))
+            return float(np.mean(chances.max(axis=1) - chances[np.arange(len(scored)), guesses]))
 
         losses = {size: float(np.mean([loss(order[size:]) for order in orders])) for size in sizes}
 

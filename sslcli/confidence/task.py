@@ -130,11 +130,19 @@ class Task:
         """The same table under other labels, without the earlier stage, which has seen them all."""
         return replace(self, given=given, side=replace(self.side, earlier=None))
 
+    def trial(self, given: Given, tested: Ints) -> Self:
+        """The same for a run of which only the `tested` rows are read."""
+        # The fusion with outside evidence reads every row's probabilities.
+        return replace(self.with_labels(given), tested=None if self.outside else tested)
+
     def with_codes(self, codes: Ints) -> tuple["Task", Ints]:
         """The same under labels that may lack some classes or add some, and the code that each class had."""
         if self.outside is None:
             given, present = Given.of_present_classes(codes)
-            return self.with_labels(given), present
+            names = self.side.class_names
+            # An added class has no name here, and the others' names must not move onto it.
+            names = tuple(names[code] for code in present) if (present < len(names)).all() else ()
+            return replace(self, side=replace(self.side, class_names=names)).with_labels(given), present
         count = max(self.given.class_count, int(codes.max()) + 1)
         return self.with_labels(Given(codes, count)), np.arange(count)
 

@@ -1,7 +1,7 @@
 """Nested validation: a whole method, with its own calibration and choices, is run without each fold."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import perf_counter
 
 import numpy as np
@@ -31,9 +31,7 @@ def run_trial(learn: Callable[[Task], Inference], task: Task, folds: Folds) -> T
     own_accuracy, seconds = [], []
     for members in folds.members():
         rows = folds.rows[members]
-        # The fusion with outside evidence reads every row's probabilities.
-        inner = replace(task.with_labels(task.given.without(rows)), tested=None if task.outside else rows)
-        started = perf_counter()
+        inner, started = task.trial(task.given.without(rows), rows), perf_counter()
         inference = learn(inner)
         seconds.append(perf_counter() - started)
         guesses = inference.guesses(rows)
@@ -49,7 +47,7 @@ def run_trial(learn: Callable[[Task], Inference], task: Task, folds: Folds) -> T
 def _own_trial(learn: Callable[[Task], Inference], task: Task) -> Trial:
     """From one run, in which each fold is scored by experts and weights that were fitted without it."""
     started = perf_counter()
-    held_out = learn(replace(task, tested=task.folds.rows)).held_out
+    held_out = learn(task.trial(task.given, task.folds.rows)).held_out
     seconds, classes = perf_counter() - started, held_out.argmax(axis=1)
     right = classes == task.held_out_classes
     half = np.arange(len(right)) % 2  # there may be only one fold, so each half picks for the other

@@ -1,11 +1,14 @@
 """Groups of labels, and adjustments."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from sslcli.blend import blend
 from sslcli.confidence.adjustments import Adjustment
 from sslcli.confidence.copy_votes import copy_votes
+from sslcli.confidence.task import SideInputs
 from tests.support import blobs, hide, task_of
 
 
@@ -43,3 +46,9 @@ def test_no_copy_votes_for_its_own_label():
     votes = copy_votes(task_of(points, codes))
     assert votes.rows.tolist() == [0, 1, 2, 3]
     assert votes.target == pytest.approx(np.array([[1 / 2, 1 / 2], [1 / 2, 1 / 2], [1, 0], [2 / 3, 1 / 3]]))
+
+
+def test_names_follow_their_classes_when_some_are_missing_or_added():
+    task = replace(task_of(np.arange(4.0)[:, None], [0, 1, 2, -1]), side=SideInputs(("ant", "bee", "cow")))
+    assert task.with_codes(np.array([2, -1, 0, -1]))[0].side.class_names == ("ant", "cow")
+    assert task.with_codes(np.array([2, 3, 0, -1]))[0].side.class_names == ()

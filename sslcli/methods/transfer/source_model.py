@@ -52,6 +52,7 @@ def _stacked(first: Features, second: Features, shift: Floats | None) -> Feature
         first,
         dense=np.vstack([first.dense if shift is None else first.dense - shift, second.dense]),
         make_counts=lambda: vstack([first.counts, second.counts], "csr"),
+        count_rows=None,
         make_sparse=lambda: None if first.sparse is None else vstack([first.sparse, second.sparse], "csr"),
         make_columnwise=(lambda: np.vstack([first.columnwise, second.columnwise]))
         if has_columnwise

@@ -11,7 +11,7 @@ from sslcli.api.frames import is_frame, table_of
 from sslcli.api.keywords import AnyFrame
 from sslcli.budget.audits.promise import Promise
 from sslcli.budget.pool import Pool
-from sslcli.dataset.classes import with_label_column
+from sslcli.dataset.labels.classes import with_label_column
 from sslcli.dataset.table import Table
 from sslcli.errors import UsageError, nearest_hint
 from sslcli.labeling.class_file import ClassFile, read_classes

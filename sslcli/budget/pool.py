@@ -20,11 +20,13 @@ from sslcli.budget.answers.vocabulary import Vocabulary
 from sslcli.confidence.table_tasks import classes_of, outside_task, tasks_for
 from sslcli.confidence.task import Task
 from sslcli.dataset.cells import decoded
-from sslcli.dataset.classes import Classes
 from sslcli.dataset.columns import columns_named, listing, match_columns
 from sslcli.dataset.guess_columns import guess_columns
 from sslcli.dataset.ignored import ignored_columns
-from sslcli.dataset.labels import Labels, partly_filled, refuse_tags
+from sslcli.dataset.labels.classes import Classes
+from sslcli.dataset.labels.labels import Labels
+from sslcli.dataset.labels.locating import partly_filled
+from sslcli.dataset.labels.requirements import refuse_tags
 from sslcli.dataset.notation import label_texts
 from sslcli.dataset.recipe import KEY_COLUMN, Recipe, Stage
 from sslcli.dataset.stems import stem_for

@@ -12,7 +12,7 @@ from sslcli.budget.audits.sample import Draw, Population, Round, Step, drawn_row
 from sslcli.budget.pool import Match, Pool
 from sslcli.dataset.added import AUDITED, read_output
 from sslcli.dataset.cells import as_text
-from sslcli.dataset.labels import class_key
+from sslcli.dataset.labels.labels import class_key
 from sslcli.dataset.stems import our_stems
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError

@@ -7,7 +7,7 @@ from sslcli.arrays import UNLABELED, Mask
 from sslcli.budget.answers.typos import likely_meant
 from sslcli.budget.pool import Pool
 from sslcli.budget.selection import Search, Selection, select_rows
-from sslcli.dataset.sought import OTHER, sought_code
+from sslcli.dataset.labels.sought import OTHER, sought_code
 from sslcli.errors import SslError
 from sslcli.finding.chances import chances_of
 from sslcli.finding.remaining import Found, remaining, remaining_note

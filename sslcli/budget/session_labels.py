@@ -14,7 +14,7 @@ from sslcli.budget.selection import Search, select_rows
 from sslcli.budget.tag_selection import select_tag_rows
 from sslcli.confidence.accuracy import Estimate
 from sslcli.confidence.task import Task
-from sslcli.dataset.labels import MAX_CLASSES
+from sslcli.dataset.labels.labels import MAX_CLASSES
 from sslcli.errors import SslError
 from sslcli.tags.tagger import distinct_sets
 from sslcli.tags.task import TagTask

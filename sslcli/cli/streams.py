@@ -72,7 +72,7 @@ class TableArgument:
         return read_table(name, replace(reading or ReadOptions(), sheet=None, label=self.columns.label))
 
     def open(self, *, needs_label: bool = True, graph: str | None = None) -> "Workspace":
-        from sslcli.dataset.classes import with_label_column
+        from sslcli.dataset.labels.classes import with_label_column
         from sslcli.workspace.workspace import Workspace
 
         graph_file = self.read_other(graph) if graph else None

@@ -19,7 +19,7 @@ from sslcli.budget.pool import Pool
 from sslcli.counting.audit_answers import read_audit
 from sslcli.counting.shares import ClassShare
 from sslcli.counting.shares import Evidence as Counted
-from sslcli.dataset.labels import class_key
+from sslcli.dataset.labels.labels import class_key
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError

@@ -18,7 +18,7 @@ from sslcli.budget.tag_suspects import find_tag_suspects
 from sslcli.confidence.task import Task
 from sslcli.dataset.columns import listing
 from sslcli.dataset.keys import row_keys
-from sslcli.dataset.labels import require_classes
+from sslcli.dataset.labels.requirements import require_classes
 from sslcli.dataset.list_cells import NO_TAG
 from sslcli.dataset.table import Table
 from sslcli.registry import Option

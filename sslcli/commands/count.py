@@ -13,7 +13,8 @@ from sslcli.counting.estimate import Groups
 from sslcli.counting.shares import ClassShare, Evidence, gather_evidence
 from sslcli.dataset.cells import distinct_cells
 from sslcli.dataset.columns import listing, match_columns
-from sslcli.dataset.labels import class_key, label_columns
+from sslcli.dataset.labels.labels import class_key
+from sslcli.dataset.labels.locating import label_columns
 from sslcli.dataset.stems import our_columns, our_stems
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError

@@ -13,7 +13,8 @@ from sslcli.confidence.table_tasks import labels_and_tasks
 from sslcli.confidence.task import Task
 from sslcli.confidence.twins import with_twins_grouped
 from sslcli.confidence.validation import Trial, on_the_table, pick_in_each_fold, run_trial
-from sslcli.dataset.labels import Labels, refuse_tags, require_classes
+from sslcli.dataset.labels.labels import Labels
+from sslcli.dataset.labels.requirements import refuse_tags, require_classes
 from sslcli.errors import SslError, UsageError
 from sslcli.labeling import tag_evaluation
 from sslcli.labeling.tag_evaluation import TagComparison, compare_on_tags

@@ -8,7 +8,7 @@ from typing import NotRequired, TypedDict, cast
 import numpy as np
 
 from sslcli.arrays import UNLABELED
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels.labels import Labels
 from sslcli.embeddings.embedding import EmbeddedEncoder
 from sslcli.features.encoder import Encoder
 from sslcli.formats.packing import unpack

@@ -11,7 +11,7 @@ from sslcli.budget.answers.lost_updates import is_descriptor, refuse_losing_labe
 from sslcli.budget.answers.merging import Merged, MergeRules, conflict_text, merge_answers
 from sslcli.budget.answers.skipping import record_skipped, skipped_rows
 from sslcli.budget.pool import Pool
-from sslcli.dataset.sought import OTHER
+from sslcli.dataset.labels.sought import OTHER
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 from sslcli.formats.writing import redirected_output

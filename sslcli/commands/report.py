@@ -14,7 +14,7 @@ from sslcli.counting.shares import shares_of
 from sslcli.dataset.added import AUDITED, PseudoLabels, read_output
 from sslcli.dataset.cells import as_text
 from sslcli.dataset.ignored import ignored_columns
-from sslcli.dataset.labels import class_key
+from sslcli.dataset.labels.labels import class_key
 from sslcli.dataset.list_cells import NO_TAG
 from sslcli.dataset.stems import our_stems, stem_for
 from sslcli.dataset.table import Table

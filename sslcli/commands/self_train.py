@@ -5,7 +5,7 @@ import numpy as np
 from sslcli.arrays import UNLABELED
 from sslcli.confidence.task import EarlierStage, Guesses, SideInputs
 from sslcli.dataset.added import read_pseudo_labels
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels.labels import Labels
 from sslcli.errors import SslError
 from sslcli.labeling.pipeline import Labeled, checked_stems, label_table
 from sslcli.labeling.summary_text import describe

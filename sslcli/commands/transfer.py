@@ -11,8 +11,9 @@ from sslcli.arrays import UNLABELED, Ints
 from sslcli.confidence.task import FurtherRows, SideInputs
 from sslcli.dataset.columns import columns_named, find_column, listing
 from sslcli.dataset.ignored import still_ignored
-from sslcli.dataset.joined_classes import matching_classes, with_classes_of
-from sslcli.dataset.labels import Labels, require_classes
+from sslcli.dataset.labels.joined_classes import matching_classes, with_classes_of
+from sslcli.dataset.labels.labels import Labels
+from sslcli.dataset.labels.requirements import require_classes
 from sslcli.dataset.result import Result
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError

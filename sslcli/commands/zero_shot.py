@@ -10,7 +10,7 @@ import pyarrow as pa
 from sslcli.arrays import UNLABELED, Floats
 from sslcli.confidence.accuracy import Estimate
 from sslcli.dataset.columns import listing
-from sslcli.dataset.labels import refuse_tags
+from sslcli.dataset.labels.requirements import refuse_tags
 from sslcli.dataset.result import Result
 from sslcli.embeddings.class_names import log_probabilities
 from sslcli.embeddings.languages import fetch, model_for

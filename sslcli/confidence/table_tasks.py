@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from sslcli.confidence.task import SideInputs, Task
-from sslcli.dataset.classes import Classes, read_classes
 from sslcli.dataset.columns import listing
-from sslcli.dataset.labels import MAX_CLASSES, Labels, parse_class_shares, require_classes
+from sslcli.dataset.labels.classes import Classes, read_classes
+from sslcli.dataset.labels.labels import MAX_CLASSES, Labels
+from sslcli.dataset.labels.requirements import require_classes
+from sslcli.dataset.labels.shares import parse_class_shares
 from sslcli.dataset.table import STREAM_INSTEAD, Table
 from sslcli.errors import SslError, UsageError
 from sslcli.given import Given

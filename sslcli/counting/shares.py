@@ -12,7 +12,7 @@ from sslcli.confidence.accuracy import NoEstimate
 from sslcli.counting.audit_answers import Audit
 from sslcli.counting.estimate import Groups, Sample, count_classes, count_tags
 from sslcli.counting.given_sample import given_sample
-from sslcli.dataset.labels import codes_among
+from sslcli.dataset.labels.labels import codes_among
 from sslcli.dataset.stems import our_stems
 from sslcli.errors import SslError, UsageError
 from sslcli.progress import step

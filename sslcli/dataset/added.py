@@ -9,7 +9,8 @@ from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.dataset.arrow import as_arrow, as_numpy
 from sslcli.dataset.cells import distinct_cells, is_number, is_text, whole
 from sslcli.dataset.class_labels import with_names_of
-from sslcli.dataset.labels import Labels, read_labels
+from sslcli.dataset.labels.labels import Labels
+from sslcli.dataset.labels.reading import read_labels
 from sslcli.dataset.mixed import MIXED
 from sslcli.dataset.notation import label_texts
 from sslcli.dataset.stems import check_stem, our_stems, stem_columns

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from sslcli.arrays import UNLABELED
 from sslcli.dataset.columns import columns_named
 from sslcli.dataset.ignored import ignored_columns
-from sslcli.dataset.labels import Labels, class_key, may_be_marker
+from sslcli.dataset.labels.labels import Labels, class_key
+from sslcli.dataset.labels.markers import may_be_marker
 from sslcli.dataset.stems import our_columns
 from sslcli.dataset.table import Table
 from sslcli.options import ColumnOptions

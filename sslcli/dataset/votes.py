@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.dataset.columns import listing
 from sslcli.dataset.guess_columns import bare, guessed_codes, is_fraction, is_no_opinion, loose_key
-from sslcli.dataset.labels import MAX_CLASSES, Labels, class_key
+from sslcli.dataset.labels.labels import MAX_CLASSES, Labels, class_key
 from sslcli.dataset.notation import label_texts
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError

@@ -6,7 +6,7 @@ import numpy as np
 
 from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.dataset.added import PseudoLabels, decide
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels.labels import Labels
 from sslcli.dataset.table import Table
 from sslcli.options import LabelingOptions
 

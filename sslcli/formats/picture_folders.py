@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.columns import listing
-from sslcli.dataset.label_checks import says_unlabeled
+from sslcli.dataset.labels.doubts import says_unlabeled
 from sslcli.dataset.table import Table
 from sslcli.pictures.cells import has_picture_name
 

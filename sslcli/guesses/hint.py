@@ -9,10 +9,10 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.cells import distinct_cells, is_number
-from sslcli.dataset.classes import with_named_classes
 from sslcli.dataset.columns import listing
 from sslcli.dataset.guess_columns import guess_columns, guessed_codes, is_no_opinion
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels.classes import with_named_classes
+from sslcli.dataset.labels.labels import Labels
 from sslcli.workspace.workspace import Workspace
 
 PROBED_ROWS = 1000

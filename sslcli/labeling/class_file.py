@@ -13,7 +13,7 @@ import pyarrow as pa
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.dataset.cells import as_text
 from sslcli.dataset.columns import listing
-from sslcli.dataset.labels import Labels, class_key
+from sslcli.dataset.labels.labels import Labels, class_key
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, nearest_hint
 from sslcli.features.conventions import Conventions

@@ -10,7 +10,7 @@ from sslcli.arrays import UNLABELED, Floats
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.task import Task
 from sslcli.dataset.cells import is_list
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels.labels import Labels
 from sslcli.errors import SslError
 from sslcli.finding.marking import Marking
 from sslcli.given import Given

@@ -14,9 +14,10 @@ from sslcli.confidence.task import SideInputs, Task
 from sslcli.dataset.added import require_answers_merged, with_pseudo_labels
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.cells import distinct_cells
-from sslcli.dataset.labels import Labels, nothing_to_fill, require_gaps
+from sslcli.dataset.labels.labels import Labels
+from sslcli.dataset.labels.requirements import nothing_to_fill, require_gaps
+from sslcli.dataset.labels.sought import require_sought, with_other
 from sslcli.dataset.result import Result
-from sslcli.dataset.sought import require_sought, with_other
 from sslcli.dataset.stems import check_stem, our_stems, stem_for
 from sslcli.dataset.table import Table
 from sslcli.embeddings.storage import without_embedding

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from sslcli.arrays import Floats, Ints, Mask
-from sslcli.dataset.labels import class_key, may_be_marker
+from sslcli.dataset.labels.labels import class_key
+from sslcli.dataset.labels.markers import may_be_marker
 from sslcli.dataset.notation import label_texts
 from sslcli.dataset.table import Table
 from sslcli.embeddings.storage import without_embedding

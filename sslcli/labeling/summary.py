@@ -12,7 +12,7 @@ from sslcli.confidence.claims import UNCHECKED_CEILING, Claims
 from sslcli.confidence.far_groups import described_groups
 from sslcli.confidence.inference import Inference
 from sslcli.dataset.added import PseudoLabels
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels.labels import Labels
 from sslcli.guesses.rating import Gain, Rating, gain_over_best, ratings
 from sslcli.tags.grading import TagGrades
 from sslcli.wording import first_few, plural

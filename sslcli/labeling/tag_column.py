@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sslcli.arrays import UNLABELED, Mask
 from sslcli.dataset.columns import listing
-from sslcli.dataset.labels import Labels, class_key
+from sslcli.dataset.labels.labels import Labels, class_key
 from sslcli.dataset.table import Table
 from sslcli.labeling.summary import ClassCounts, LabelSummary, summary_of, with_rounds_and_fallback
 from sslcli.labeling.withholding import withheld

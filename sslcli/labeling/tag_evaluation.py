@@ -10,7 +10,7 @@ from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.confidence.grading import share
 from sslcli.confidence.twins import with_twins_grouped
 from sslcli.confidence.validation import on_the_table
-from sslcli.dataset.labels import Labels, codes_among
+from sslcli.dataset.labels.labels import Labels, codes_among
 from sslcli.errors import SslError
 from sslcli.progress import step
 from sslcli.tags.claims import run_tags

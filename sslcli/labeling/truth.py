@@ -10,7 +10,8 @@ from sslcli.arrays import UNLABELED, Ints
 from sslcli.confidence.grading import grade, share
 from sslcli.dataset.added import PseudoLabels, read_output
 from sslcli.dataset.columns import find_column, listing, match_columns
-from sslcli.dataset.labels import Labels, read_labels
+from sslcli.dataset.labels.labels import Labels
+from sslcli.dataset.labels.reading import read_labels
 from sslcli.dataset.stems import our_columns, our_stems, stem_for
 from sslcli.errors import SslError, UsageError
 from sslcli.labeling.tag_evaluation import output_grades

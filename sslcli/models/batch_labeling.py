@@ -15,7 +15,10 @@ from sslcli.arrays import UNLABELED, Floats, chunks
 from sslcli.dataset.added import require_answers_merged, with_pseudo_labels
 from sslcli.dataset.cells import decoded, is_list, is_number, is_text
 from sslcli.dataset.columns import columns_named, find_column, listing, match_columns
-from sslcli.dataset.labels import Labels, class_key, may_be_marker, read_labels, refuse_tags
+from sslcli.dataset.labels.labels import Labels, class_key
+from sslcli.dataset.labels.markers import may_be_marker
+from sslcli.dataset.labels.reading import read_labels
+from sslcli.dataset.labels.requirements import refuse_tags
 from sslcli.dataset.mixed import MIXED
 from sslcli.dataset.notation import label_texts, tag_spelling
 from sslcli.dataset.recipe import Recipe

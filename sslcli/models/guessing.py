@@ -6,7 +6,7 @@ import numpy as np
 
 from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.dataset.columns import columns_named
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels.labels import Labels
 from sslcli.dataset.table import Table
 from sslcli.dataset.votes import GuessColumn
 from sslcli.features.matrices import Features

@@ -9,7 +9,7 @@ from sslcli.arrays import UNLABELED, Floats, Ints, Mask
 from sslcli.dataset.added import PseudoLabels, decide, read_output, read_probability, with_pseudo_labels
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.cells import is_text
-from sslcli.dataset.labels import Labels, class_key, codes_among
+from sslcli.dataset.labels.labels import Labels, class_key, codes_among
 from sslcli.dataset.notation import Notation
 from sslcli.dataset.stems import stem_columns
 from sslcli.dataset.table import Table

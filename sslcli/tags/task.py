@@ -9,7 +9,8 @@ from sslcli.arrays import Floats, Ints, Mask
 from sslcli.confidence.folds import Folds, make_folds
 from sslcli.confidence.table_tasks import require_room, task_for
 from sslcli.confidence.task import Task
-from sslcli.dataset.labels import Labels, refuse_tags
+from sslcli.dataset.labels.labels import Labels
+from sslcli.dataset.labels.requirements import refuse_tags
 from sslcli.errors import SslError, UsageError
 from sslcli.given import Given
 from sslcli.workspace.inputs import Inputs

@@ -18,8 +18,9 @@ from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.cells import as_text, decoded, is_number, is_text
 from sslcli.dataset.columns import columns_named, listing
 from sslcli.dataset.ignored import ignored_columns, still_ignored
-from sslcli.dataset.joined_classes import matching_classes, with_classes_of
-from sslcli.dataset.labels import Labels, partly_filled
+from sslcli.dataset.labels.joined_classes import matching_classes, with_classes_of
+from sslcli.dataset.labels.labels import Labels
+from sslcli.dataset.labels.locating import partly_filled
 from sslcli.dataset.stems import our_columns
 from sslcli.dataset.table import Origin, Table
 from sslcli.embeddings.storage import without_embedding

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.dataset.columns import match_columns
 from sslcli.dataset.keys import random_order
-from sslcli.dataset.labels import refuse_tags
+from sslcli.dataset.labels.requirements import refuse_tags
 from sslcli.dataset.recipe import Stage
 from sslcli.errors import SslError, UsageError
 from sslcli.features.matrices import Features

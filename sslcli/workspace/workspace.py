@@ -10,7 +10,9 @@ from sslcli.dataset.attachments import AttachmentInfo
 from sslcli.dataset.columns import find_column, listing, match_columns
 from sslcli.dataset.guess_columns import guess_columns, still_there
 from sslcli.dataset.ignored import ignored_columns, still_ignored
-from sslcli.dataset.labels import Labels, label_columns, read_labels
+from sslcli.dataset.labels.labels import Labels
+from sslcli.dataset.labels.locating import label_columns
+from sslcli.dataset.labels.reading import read_labels
 from sslcli.dataset.recipe import Stage
 from sslcli.dataset.stems import our_columns
 from sslcli.dataset.table import Table

@@ -19,7 +19,7 @@ from sslcli.arrays import UNLABELED
 from sslcli.blend import blend
 from sslcli.commands import predict
 from sslcli.confidence.task import Task
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels.labels import Labels
 from sslcli.formats.frames import from_dataframe
 from sslcli.given import Given
 from sslcli.labeling.model_maker import ModelMaker

@@ -10,7 +10,7 @@ import pytest
 
 from sslcli.dataset.added import PseudoLabels, read_pseudo_labels, with_pseudo_labels
 from sslcli.dataset.keys import row_keys
-from sslcli.dataset.labels import read_labels
+from sslcli.dataset.labels.reading import read_labels
 from sslcli.dataset.recipe import Recipe, Stage
 from sslcli.dataset.stems import our_columns
 from sslcli.dataset.table import Table

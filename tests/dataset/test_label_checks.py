@@ -7,7 +7,8 @@ import random
 import pyarrow as pa
 import pytest
 
-from sslcli.dataset.labels import nothing_to_fill, read_labels, require_classes, require_gaps
+from sslcli.dataset.labels.reading import read_labels
+from sslcli.dataset.labels.requirements import nothing_to_fill, require_classes, require_gaps
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 from sslcli.options import ColumnOptions

@@ -4,7 +4,10 @@ import pyarrow as pa
 import pytest
 
 from sslcli.dataset.columns import match_columns
-from sslcli.dataset.labels import label_columns, parse_class_shares, read_labels, require_classes
+from sslcli.dataset.labels.locating import label_columns
+from sslcli.dataset.labels.reading import read_labels
+from sslcli.dataset.labels.requirements import require_classes
+from sslcli.dataset.labels.shares import parse_class_shares
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, UsageError
 from sslcli.options import ColumnOptions

@@ -9,7 +9,8 @@ import pytest
 
 from sslcli.budget.answers.label_cells import with_labels
 from sslcli.dataset.added import PseudoLabels, read_output, read_pseudo_labels, with_pseudo_labels
-from sslcli.dataset.labels import parse_class_shares, read_labels
+from sslcli.dataset.labels.reading import read_labels
+from sslcli.dataset.labels.shares import parse_class_shares
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 from sslcli.options import ColumnOptions

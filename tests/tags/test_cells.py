@@ -9,7 +9,7 @@ import pytest
 
 from sslcli.arrays import UNLABELED
 from sslcli.budget.answers.label_cells import with_labels
-from sslcli.dataset.labels import read_labels
+from sslcli.dataset.labels.reading import read_labels
 from sslcli.dataset.list_cells import TagSpelling
 from sslcli.dataset.notation import label_texts
 from sslcli.dataset.table import Table

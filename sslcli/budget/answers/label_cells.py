@@ -12,7 +12,7 @@ from sslcli.arrays import UNLABELED, Ints
 from sslcli.dataset.cells import as_text, decoded, is_list, is_text
 from sslcli.dataset.class_labels import with_more_names
 from sslcli.dataset.columns import listing
-from sslcli.dataset.labels import class_key
+from sslcli.dataset.labels.labels import class_key
 from sslcli.dataset.mixed import MIXED
 from sslcli.dataset.notation import Notation, label_texts
 from sslcli.dataset.table import Table

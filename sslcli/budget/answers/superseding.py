@@ -11,7 +11,7 @@ from sslcli.budget.answers.label_cells import with_labels
 from sslcli.budget.answers.vocabulary import Vocabulary
 from sslcli.budget.pool import Pool
 from sslcli.dataset.cells import as_text, distinct_cells, is_text
-from sslcli.dataset.labels import codes_among
+from sslcli.dataset.labels.labels import codes_among
 from sslcli.dataset.notation import Notation, label_texts
 from sslcli.dataset.stems import our_stems, stem_columns
 from sslcli.dataset.table import Table

@@ -8,8 +8,8 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Ints, Mask
 from sslcli.budget.answers.reader import Answer
 from sslcli.budget.answers.vocabulary import Vocabulary
-from sslcli.dataset.label_checks import JOINERS
-from sslcli.dataset.labels import set_key
+from sslcli.dataset.labels.doubts import JOINERS
+from sslcli.dataset.labels.labels import set_key
 from sslcli.dataset.list_cells import NO_TAG
 from sslcli.dataset.notation import Notation
 from sslcli.errors import SslError

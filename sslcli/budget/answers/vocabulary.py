@@ -11,9 +11,9 @@ from sslcli.budget.answers.reader import Answer
 from sslcli.budget.answers.respelling import may_be_respelled, may_become
 from sslcli.budget.answers.typos import likely_meant
 from sslcli.dataset.columns import listing
-from sslcli.dataset.labels import MAX_CLASSES, class_key
+from sslcli.dataset.labels.labels import MAX_CLASSES, class_key
+from sslcli.dataset.labels.sought import OTHER
 from sslcli.dataset.notation import label_texts
-from sslcli.dataset.sought import OTHER
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError
 

@@ -17,8 +17,8 @@ from sslcli.budget.pool import Pool, by_row
 from sslcli.budget.pseudo_labeled import Audit, PseudoLabeled, audit_behind, is_audit
 from sslcli.dataset.added import read_probability
 from sslcli.dataset.columns import listing
-from sslcli.dataset.labels import refuse_tags
-from sslcli.dataset.sought import OTHER
+from sslcli.dataset.labels.requirements import refuse_tags
+from sslcli.dataset.labels.sought import OTHER
 from sslcli.dataset.stems import our_stems, stem_columns
 from sslcli.dataset.table import Table
 from sslcli.errors import SslError, nearest_hint

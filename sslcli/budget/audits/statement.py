@@ -15,7 +15,7 @@ import pyarrow as pa
 from sslcli.budget.audits.promise import Promise
 from sslcli.dataset.added import read_output
 from sslcli.dataset.keys import row_keys
-from sslcli.dataset.labels import class_key
+from sslcli.dataset.labels.labels import class_key
 from sslcli.dataset.notation import label_texts
 from sslcli.dataset.recipe import Stage
 from sslcli.dataset.stems import our_columns

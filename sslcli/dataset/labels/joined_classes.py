@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.dataset.cells import as_text
-from sslcli.dataset.labels import Labels, class_key
+from sslcli.dataset.labels.labels import Labels, class_key
 
 
 def matching_classes(ours: Labels, theirs: Labels, case_sensitive: bool) -> Ints:

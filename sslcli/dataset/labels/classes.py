@@ -11,8 +11,9 @@ from sslcli.arrays import UNLABELED
 from sslcli.dataset.arrow import as_arrow
 from sslcli.dataset.columns import columns_named, listing, match_columns
 from sslcli.dataset.guess_columns import MAY_BE_CLASSES, guess_columns, loose_key
-from sslcli.dataset.joined_classes import with_classes_of
-from sslcli.dataset.labels import Labels, class_key, partly_filled
+from sslcli.dataset.labels.joined_classes import with_classes_of
+from sslcli.dataset.labels.labels import Labels, class_key
+from sslcli.dataset.labels.locating import partly_filled
 from sslcli.dataset.table import Table
 from sslcli.dataset.votes import GuessColumn, Votes, further_classes, other_classes, require_guesses, votes_of
 from sslcli.errors import SslError

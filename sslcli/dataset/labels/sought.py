@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from sslcli.arrays import UNLABELED
 from sslcli.dataset.columns import listing
-from sslcli.dataset.labels import Labels
+from sslcli.dataset.labels.labels import Labels
 from sslcli.dataset.notation import Notation
 from sslcli.errors import SslError, nearest_hint
 

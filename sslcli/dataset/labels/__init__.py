@@ -1,0 +1,1 @@
+"""The label columns: their classes, tags and gaps."""

@@ -1,9 +1,14 @@
-"""An expert that needs no label: how like each class's own name a text is."""
+"""Experts that need no label: how like each class's own name a text is."""
+
+import numpy as np
 
 from sslcli.arrays import Floats, Rows
 from sslcli.confidence.expert import Expert
 from sslcli.confidence.task import Task, per_task
-from sslcli.embeddings.class_names import CLOSE, closeness, cosines
+from sslcli.embeddings.class_names import CLOSE, closeness, cosines, log_probabilities
+
+# Some names mislead altogether, so no class is taken for less likely than this part of an even share.
+LEAST_SHARE = 0.2
 
 
 @per_task
@@ -23,3 +28,12 @@ def names_expert(task: Task) -> Expert:
         return cosines(points[rows], names)
 
     return Expert(score, score(task.folds.rows))
+
+
+def named_rows_expert(task: Task) -> Expert:
+    """The labeling that the names alone would give, with the help of the unlabeled rows."""
+    names = close_names(task)
+    assert names is not None
+    scores = log_probabilities(task.features.dense, names, task.laplacian.weights)
+    scores = np.logaddexp(scores, np.log(LEAST_SHARE / len(names), dtype=np.float32))
+    return Expert(scores.__getitem__, scores[task.folds.rows])

@@ -73,13 +73,13 @@ def draw(truth, per_class, seed):
     return np.where(place < np.minimum(per_class, np.bincount(truth)[truth] // 2), truth, -1)
 
 
-def views(folder, seeds):
+def views(folder, seeds, tables, sizes):
     """The classes are numbers here, so their names cannot help."""
-    for name in TEXTS:
+    for name in tables:
         table = table_in(folder, name)
         table = table[: max(VIEW_ROWS, 80 * table["label"].nunique())]
         truth = pd.factorize(table["label"])[0]
-        for per_class in (10, 50):
+        for per_class in sizes:
             scores = []
             for seed in seeds:
                 codes = draw(truth, per_class, seed)
@@ -91,7 +91,12 @@ def views(folder, seeds):
                 )
                 scores.append([np.mean((each["label_pseudo"] == truth)[codes < 0]) for each in results])
             both, words, alone = 100 * np.mean(scores, axis=0)
-            print(f"{name} {per_class}: default {both:.1f}, words {words:.1f}, codes {alone:.1f}", flush=True)
+            error = 100 * pd.Series([each[0] - each[2] for each in scores]).sem()
+            print(
+                f"{name} {per_class}: default {both:.1f}, words {words:.1f}, codes {alone:.1f}; "
+                f"standard error of default less codes {error:.1f}",
+                flush=True,
+            )
 
 
 def names(folder):
@@ -202,12 +207,14 @@ def main():
     parser.add_argument("--speed", metavar="PYTHON")
     parser.add_argument("--self-taught", action="store_true")
     parser.add_argument("--seeds", type=int, nargs="+", default=(10, 11, 12))
+    parser.add_argument("--tables", nargs="+", default=TEXTS, help="for --views")
+    parser.add_argument("--per-class", type=int, nargs="+", default=(10, 50), help="for --views")
     arguments = parser.parse_args()
     folder = arguments.folder
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         if arguments.views:
-            views(folder, arguments.seeds)
+            views(folder, arguments.seeds, arguments.tables, arguments.per_class)
         if arguments.names:
             names(folder)
         if arguments.setfit:

@@ -93,6 +93,10 @@ def _is_small(task: Task) -> bool:
     return task.size <= 20_000
 
 
+def _can_label_by_names(task: Task) -> bool:
+    return _is_small(task) and _has_close_names(task)
+
+
 # The family GRAPH serves tables without links, and LINKS those with them.
 EXPERTS = (
     Entry("distance", Family.LABELED, Kind.KERNEL, labeled_only.distance_expert),
@@ -115,6 +119,7 @@ EXPERTS = (
     Entry("seeded blobs", Family.MIXTURE, Kind.GAUSSIAN, generative.seeded_blobs_expert, _has_no_links, True),
     Entry("smoothed", Family.GRAPH, Kind.NEIGHBORHOODS, neighborhoods.smoothed_expert),
     Entry("whitened", Family.GRAPH, Kind.NEIGHBORHOODS, neighborhoods.whitened_expert),
+    Entry("named rows", Family.GRAPH, Kind.OTHER, names.named_rows_expert, _can_label_by_names),
     Entry("interpolation", Family.LINKS, Kind.INTERPOLATION, green.graph_expert),
     Entry("diffused", Family.LINKS, Kind.DIFFUSION, linked.diffused_expert),
     Entry("linked rows", Family.LINKS, Kind.DIFFUSION, linked.linked_rows_expert),

@@ -42,7 +42,7 @@ def test_the_labels_own_names_are_an_expert_only_if_they_read_like_rows():
     for names, counts in ((list(WORDS), True), (["zebra", "yak", "gnu"], False)):
         labeled(names * 3 + [""] * 51, "--features", "note", "--summary", "s.json")
         weights = json.loads(Path("s.json").read_text())["labels"][0]["details"]["weights"]
-        assert ("names" in weights) == counts
+        assert ("names" in weights) == ("named rows" in weights) == counts
 
 
 def test_meaningless_names_change_nothing():

@@ -158,4 +158,6 @@ def _fitted(entries: list[Entry], task: Task) -> list[Expert]:
             advance(1)
             return expert
 
-        return parallel_map(fit, entries)
+        # A solve for each fold can outlast all the rest, and within a worker it would have only one core.
+        solved = {entry: fit(entry) for entry in entries if entry.fit is green.graph_expert}
+        return parallel_map(lambda entry: solved.get(entry) or fit(entry), entries)

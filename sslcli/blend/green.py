@@ -148,7 +148,7 @@ def interpolation_expert(task: Task, laplacian: Laplacian, heat: Heat | None) ->
         _, firsts, classes = np.unique(given.classes, return_index=True, return_inverse=True)
         targets = given.take(given.rows[firsts]).one_hot() - (given.counts / len(classes)).astype(np.float32)
         sources = csr_array((pull.astype(dtype), (cells[given.rows], classes)), (coarse.size, len(firsts)))
-        values = coarse.grounded(ground, dtype).solve(sources @ targets, 3 * tolerance)
+        values = coarse.grounded(ground, dtype).solve(sources @ targets, 5 * tolerance)
         # A labeled neighbor counts with its class, in place of its cell.
         values = np.vstack([values, targets], dtype=np.float32)
         cells[given.rows] = coarse.size + classes

@@ -20,6 +20,7 @@ from sslcli.confidence.weigher.pruning import sparse_factors
 from sslcli.confidence.weigher.refitting import Refit, refit_for
 from sslcli.given import Given
 from sslcli.numerics.softmax import softmax
+from sslcli.resources import parallel_map
 
 # The least doubt about any inferred row, spread evenly over the classes.
 LEAST_DOUBT = 0.003
@@ -90,10 +91,11 @@ class Calibrator:
         typical = np.hstack([typical, held_out[:, added]])
         self._values = typical.size + held_out.size
         self._scales = scales_of(typical, held_out)
-        self._held_out = compressed(held_out, self._scales[:, None, None])
+        held_out = compressed(held_out, self._scales[:, None, None])
         kinds = np.array([[expert.kind == kind for kind in self._weigher.kinds] for expert in experts])
         typical = compressed(typical, self._scales[:, None, None])
         self._scores = Scores(typical, given.counts, given.known_shares, kinds)
+        self._tested = self._scores.tested(held_out, self._truth[self._seen])
 
     def fit(self) -> Calibration:
         return self._fits([np.empty(0, np.intp)])[0]
@@ -101,14 +103,9 @@ class Calibrator:
     def _fits(self, omitted: Sequence[Ints]) -> list[Calibration]:
         """One without each of these sets of positions among the folds' rows."""
         prior_weights = np.array([expert.prior_weight for expert in self._experts])
-        used = [~np.isin(self._seen, each) for each in omitted]
-        truths = [self._truth[self._seen[is_used]] for is_used in used]
-        tasks = [
-            self._scores.evidence(self._held_out[:, is_used], truth, prior_weights)
-            for is_used, truth in zip(used, truths, strict=True)
-        ]
-        blend = self._weigher(stacked(tasks))
-        return [self._calibration(blend, place, truth) for place, truth in enumerate(truths)]
+        parts = [self._tested.of(~np.isin(self._seen, each)) for each in omitted]
+        blend = self._weigher(stacked([self._scores.evidence(part, prior_weights) for part in parts]))
+        return [self._calibration(blend, place, part.truth) for place, part in enumerate(parts)]
 
     def _calibration(self, blend: Blend, place: int, truth: Ints) -> Calibration:
         candidate, floors = blend.candidate, blend.floors[place]
@@ -141,11 +138,14 @@ class Calibrator:
         held_out = np.empty((len(folds.rows), self._given.class_count), np.float32)
         parts = np.arange(len(folds.rows)) % CROSS_FITS if folds.count == 1 else folds.fold_of
         members = [np.flatnonzero(parts == part) for part in np.unique(parts)]
-        for batch in chunks(len(members), max(1, BATCH_VALUES // self._values)):
+
+        def fill(batch: slice) -> None:
             for inside, calibration in zip(members[batch], self._fits(members[batch]), strict=True):
                 held_out[inside] = calibration.probabilities(
                     [each.held_out[inside] for each in self._experts]
                 )
+
+        parallel_map(fill, chunks(len(members), max(1, BATCH_VALUES // self._values)))
         return held_out
 
 

@@ -2,8 +2,7 @@
 
     python -m tests.benchmarks.scale [--peer-python PYTHON] [--rows N] [PART...]
 
-PYTHON needs graphlearning and pynndescent. A peer is stopped once it has run long enough to settle every
-ratio, and such a ratio is printed as a lower bound. `accuracy` uses a quarter of the rows, and lets it end.
+PYTHON needs graphlearning and pynndescent. `classes` uses a tenth of the rows, in 10 classes and in 300.
 """
 
 import argparse
@@ -39,8 +38,7 @@ from tests.benchmarks.processes import (
 from tests.support import hide
 
 SCALE_PEERS = Path(__file__).with_name("scale_peers.py")
-GOALS = {"propagate": 5, "label": 2, "solve": 10}
-LONGEST_PEER_SECONDS = 200
+SOLVE_RATIO = 11  # the peer's solve is stopped once it has taken this many times as long
 
 
 class Trial:
@@ -65,21 +63,12 @@ class Trial:
         print(f"{self.title}: {command} {figures}", flush=True)
         return timing
 
-    def peer(self, python, limit=None):
-        timing = run_timed(
-            [python, "-W", "ignore", PEER_SCRIPTS, "pynndescent", self.source, self.result], limit
-        )
-        outcome = (
-            f"{accuracy_of(self.result, self.truth, self.codes):.1%} right" if timing.finished else "stopped"
-        )
-        print(f"{self.title}: pynndescent + GraphLearning {timing.seconds:.1f} s, {outcome}", flush=True)
+    def peer(self, python):
+        timing = run_timed([python, "-W", "ignore", PEER_SCRIPTS, "pynndescent", self.source, self.result])
+        right = accuracy_of(self.result, self.truth, self.codes)
+        figures = f"{timing.seconds:.1f} s, {timing.gigabytes:.2f} GB, {right:.1%} right"
+        print(f"{self.title}: pynndescent + GraphLearning {figures}", flush=True)
         return timing
-
-
-def long_enough(seconds):
-    return round(
-        min(LONGEST_PEER_SECONDS, 1.1 * max(GOALS[name] * each for name, each in seconds.items())), 1
-    )
 
 
 def million(folder, rows, python):
@@ -87,13 +76,17 @@ def million(folder, rows, python):
     before = {command: small.ours(command) for command in ("propagate", "label")}
     trial = Trial(folder, large_tables.numbers, rows)
     after = {command: trial.ours(command) for command in before}
-    peer = trial.peer(python, long_enough({command: each.seconds for command, each in after.items()}))
+    peer = trial.peer(python)
     for command, own in after.items():
         print(
-            f"{command}: {'' if peer.finished else 'over '}{peer.seconds / own.seconds:.1f}x the peer; "
+            f"{command}: {peer.seconds / own.seconds:.1f}x the peer; "
             f"ten times the rows take {own.seconds / before[command].seconds:.1f}x the time "
             f"and {own.gigabytes / before[command].gigabytes:.1f}x the memory"
         )
+
+
+def others(folder, rows, python):
+    trial = Trial(folder, large_tables.numbers, rows)
     trial.ours("self-train")
     trial.ours("cluster")
     trial.ours("select", "--budget", 50)
@@ -110,7 +103,7 @@ def _solve(folder, weights, codes, python):
     np.savez(
         folder / "graph.npz", data=weights.data, indices=weights.indices, indptr=weights.indptr, codes=codes
     )
-    limit = long_enough({"solve": own})
+    limit = round(SOLVE_RATIO * own, 1)
     peer = float(subprocess.check_output([python, SCALE_PEERS, "solve", folder / "graph.npz", str(limit)]))
     print(
         f"solve: {own:.1f} s; GraphLearning {'over ' * (peer >= limit)}{peer:.1f} s, {peer / own:.1f}x",
@@ -118,10 +111,18 @@ def _solve(folder, weights, codes, python):
     )
 
 
-def accuracy(folder, rows, python):
-    trial = Trial(folder, large_tables.numbers, rows // 4)
-    trial.ours("propagate")
-    trial.peer(python)
+def classes(folder, rows, python):
+    seconds, source = {}, folder / "in.csv"
+    for count in (10, 300):
+        table, truth = large_tables.many_classes(rows // 10, count)
+        codes = np.where(pd.Series(truth).groupby(truth).cumcount() < 10, truth, -1)
+        save_partly_labeled(table.iloc[:, :20], codes, source)
+        seconds[count] = run_timed([SSL, "label", source, "-q", "-o", folder / "out.csv"]).seconds
+        right = accuracy_of(folder / "out.csv", truth, codes)
+        print(f"{count} classes: label {seconds[count]:.1f} s, {right:.1%} right")
+    comparing = run_timed([SSL, "evaluate", source, "-q"]).seconds
+    print(f"300 classes take {seconds[300] / seconds[10]:.1f}x the time of 10")
+    print(f"evaluate {comparing:.1f} s, {comparing / seconds[300]:.1f}x label", flush=True)
 
 
 def many(folder, rows, python):
@@ -161,7 +162,7 @@ def predict(folder, rows, python):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (million, accuracy, many, kinds, predict)}
+    parts = {part.__name__: part for part in (million, others, classes, many, kinds, predict)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -39,7 +39,7 @@ def probabilities(scores, given, kinds=KINDS, folds=None):
 def evidence_of(scores, truth, labels):
     kinds = np.zeros((len(scores), len(load_weigher().kinds)))
     described = Scores(scores[:, labels:], np.bincount(truth[:labels]), None, kinds)
-    return described.evidence(scores[:, :labels], truth[:labels], np.ones(len(scores)))
+    return described.evidence(described.tested(scores[:, :labels], truth[:labels]), np.ones(len(scores)))
 
 
 @pytest.mark.parametrize("per_class", [1, 8])

@@ -62,12 +62,15 @@ def item_of(example: Example, rng: Generator) -> Item:
         scores, names, kinds = np.vstack([scores, outside[None]]), [*names, "outside"], [*kinds, Kind.OTHER]
     known = example.shares * np.exp(0.05 * rng.normal(size=classes))
     scores = compressed(scores, scales_of(scores[:, : len(rows)], scores[:, len(rows) :])[:, None, None])
-    evidence = Scores(
+    described = Scores(
         scores[:, : len(rows)],
         example.counts,
         known / known.sum() if rng.random() < KNOWN_SHARES else None,
         np.array(kinds)[:, None] == np.array(KINDS),
-    ).evidence(scores[:, len(rows) :], example.held_out_classes, np.ones(len(names)))
+    )
+    evidence = described.evidence(
+        described.tested(scores[:, len(rows) :], example.held_out_classes), np.ones(len(names))
+    )
     halved = {name: getattr(evidence, name).astype(np.float16) for name in ("typical", "held_out")}
     return Item(
         example.family,

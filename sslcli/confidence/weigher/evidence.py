@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import Floats, Ints, Mask
 from sslcli.given import estimate_shares, one_hot
 from sslcli.numerics.elementwise import arcsinh, less_mean
 
@@ -39,6 +39,22 @@ class Evidence(NamedTuple):
     label_shares: Array  # the classes' shares as those suggest
     shares: Array  # the known shares, or else the same
     task: Array  # statistics of the counts
+
+
+class Tested(NamedTuple):
+    """What can be said of each held-out row by itself, so that fits to different rows share the work."""
+
+    scores: Floats  # classes by experts by rows, less each class's typical mean
+    truth: Ints
+    own: Floats  # experts by rows, as are the rest: the true class's score
+    lead: Floats  # over the best other class
+    is_right: Mask
+    is_right_with_shares: Mask
+    margins: Floats
+    squares: Floats  # the mean over the classes
+
+    def of(self, is_used: Mask) -> "Tested":
+        return self if is_used.all() else Tested(*(part.compress(is_used, axis=-1) for part in self))
 
 
 def stacked(tasks: Sequence[Evidence]) -> Evidence:
@@ -82,16 +98,33 @@ class Scores:
         self._spreads = certainty * np.log(variances / self._sizes**2 + 0.01) / 2
         standard = self._typical / (np.sqrt(variances)[..., None] + 1e-2)
         self._agreement = (standard @ standard.mT).mean(axis=0) / typical.shape[2]
-        margins = _margins(self._typical)
+        margins = np.subtract(*_best_two(self._typical.transpose(1, 2, 0)))
         self._margins = margins.mean(axis=1)
         self._shape = [*self._decisiveness(margins), *self._moments(standard), *self._class_masses()]
 
-    def evidence(self, held_out: Floats, truth: Ints, prior_weights: Floats) -> Evidence:
-        held_out = np.ascontiguousarray(held_out.transpose(2, 0, 1)) - self._means
+    def tested(self, held_out: Floats, truth: Ints) -> Tested:
+        """`held_out` are compressed scores: experts by rows by classes."""
+        at = slice(None), np.arange(len(truth)), truth
+        with_shares = (held_out + (self._log_shares[:, 0] / 2).astype(np.float32)).argmax(axis=2)
+        scores = held_out - self._means.T[0][:, None]
+        own, best, second = scores[at], *_best_two(scores)
+        return Tested(
+            np.ascontiguousarray(scores.transpose(2, 0, 1)),
+            truth,
+            own,
+            own - np.where(own == best, second, best),
+            scores.argmax(axis=2) == truth,
+            with_shares == truth,
+            best - second,
+            np.vecdot(scores, scores) / scores.shape[2],
+        )
+
+    def evidence(self, tested: Tested, prior_weights: Floats) -> Evidence:
+        held_out, truth = tested.scores, tested.truth
         # Weights that count every class alike, and add up to their effective sample size.
         even = 1 / np.bincount(truth)[truth]
         even *= even.sum() / max(even @ even, 1e-9)
-        statistics = np.transpose([*self._tests(held_out, truth, even), *self._shape]).clip(-5, 5)
+        statistics = np.transpose([*self._tests(tested, even), *self._shape]).clip(-5, 5)
         parts = Evidence(
             self._typical,
             held_out,
@@ -141,9 +174,10 @@ class Scores:
             np.sqrt(np.square(self._means).mean(axis=(0, 2))),
         ]
 
-    def _tests(self, held_out: Floats, truth: Ints, even: Floats) -> list[Floats]:
+    def _tests(self, tested: Tested, even: Floats) -> list[Floats]:
         """How well each expert scores the held-out labels, and how unlike typical rows those look."""
-        classes, everyone, plain = len(self._counts), np.arange(len(truth)), np.ones(len(truth))
+        held_out, truth, own, lead, right, right_with_shares, margins, squares = tested
+        classes, plain = len(self._counts), np.ones(len(truth))
 
         def mean(values: Floats, weights: Floats = plain) -> Floats:
             """Shrunk toward 0 by the weight of two labels."""
@@ -154,18 +188,14 @@ class Scores:
             variance = mean(np.square(values - center[:, None]), weights) + 1 / (len(truth) + 1)
             return np.arcsinh(center * np.sqrt(weights.sum() / variance)) / 2
 
-        right = (held_out.argmax(axis=0) == truth) - 1 / classes
-        with_shares = held_out + self._means + self._log_shares[..., None] / 2
-        own, rivals = held_out[truth, :, everyone].T, held_out.copy()
-        rivals[truth, :, everyone] = -np.inf
-        lead = own - rivals.max(axis=0)
         # Measured from the middle of the labels, a score is free of any error in the classes' offsets.
-        middle = held_out @ even / max(even.sum(), 1e-9)
-        apart, spread = own - middle[truth].T, np.square(held_out - middle[..., None]).mean(axis=0)
+        middle = held_out @ (even / max(even.sum(), 1e-9)).astype(held_out.dtype)
+        apart, off_center = own - middle[truth].T, np.square(middle).mean(axis=0)
+        spread = (mean(squares, even) - off_center * mean(plain, even)).clip(0)
         return [
-            2 * mean(right),
-            2 * mean(right, even),
-            3 * mean((with_shares.argmax(axis=0) == truth) - self._shares.max()),
+            2 * mean(right - 1 / classes),
+            2 * mean(right - 1 / classes, even),
+            3 * mean(right_with_shares - self._shares.max()),
             mean(own),
             mean(apart, even),
             mean(lead),
@@ -173,10 +203,10 @@ class Scores:
             t_statistic(apart, even),
             t_statistic(lead),
             mean(np.tanh(2 * apart), even),
-            mean(apart, even) / np.sqrt(mean(spread, even) + 0.05),
-            mean(_margins(held_out) - self._margins[:, None]),
-            np.arcsinh(mean(np.square(held_out).mean(axis=0) - self._sizes[:, None] ** 2)),
-            np.sqrt(np.square(middle).mean(axis=0)),
+            mean(apart, even) / np.sqrt(spread + 0.05),
+            mean(margins - self._margins[:, None]),
+            np.arcsinh(mean(squares - self._sizes[:, None] ** 2)),
+            np.sqrt(off_center),
         ]
 
     def _of_counts(self, tested: int, evenly_tested: float) -> list[Array]:
@@ -199,7 +229,7 @@ class Scores:
         ]
 
 
-def _margins(scores: Floats) -> Floats:
-    """The best class's score less the second best's, along the first axis."""
-    top = np.sort(scores, axis=0)[-2:]
-    return top[-1] - top[0]
+def _best_two(scores: Floats) -> tuple[Floats, Floats]:
+    """The best score and the second best, along the last axis."""
+    ordered = np.sort(scores)
+    return ordered[..., -1], ordered[..., -2]

@@ -5,7 +5,7 @@ import numpy as np
 from sslcli.arrays import Floats
 
 # The Kullback-Leibler divergence from the whole blend, as a share of its entropy: about the log loss added.
-BEARABLE_LOSS = 0.005
+BEARABLE_LOSS = 0.001
 
 
 def sparse_factors(terms: Floats, probabilities: Floats) -> Floats:

@@ -52,3 +52,11 @@ def test_a_trial_gets_the_same_probabilities_for_its_own_rows(task):
     rows = np.flatnonzero(task.is_open)[::7]
     found = blend.learn(replace(task, tested=rows)).probabilities[rows]
     np.testing.assert_allclose(found, blend.learn(task).probabilities[rows], atol=1e-4)
+
+
+def test_an_expert_that_only_a_rare_class_needs_is_kept():
+    rng = np.random.default_rng(0)
+    terms = np.zeros((2, 1200, 3))
+    terms[0, :, 0], terms[1, :, 2] = rng.normal(size=(2, 1200))
+    whole = softmax(terms.sum(axis=0) + np.array([0, 0, -8]), axis=1)
+    assert sparse_factors(terms, whole) == pytest.approx([1, 1], abs=1e-3)

@@ -13,12 +13,14 @@ def sparse_factors(terms: Floats, probabilities: Floats) -> Floats:
 
     `terms` are what each expert adds to the logits: experts by rows by classes. Near the blend, the
     divergence is half the variance of the logits' error, so the selection is one of least squares.
+    Each class's part of it counts against that class's own entropy, or a rare class would count for nothing.
     """
+    entropies = -(probabilities * np.log(probabilities)).sum(axis=0)
     centered = terms - np.vecdot(terms, probabilities)[..., None]
-    flat = (centered * np.sqrt(probabilities / 2)).reshape(len(terms), -1)
+    flat = (centered * np.sqrt(probabilities / (2 * entropies))).reshape(len(terms), -1)
     gram = (flat @ flat.T).astype(np.float64)
     gram += np.diag(1e-5 * gram.diagonal() + 1e-30)  # experts may be copies of each other
-    bearable = -BEARABLE_LOSS * np.vecdot(probabilities, np.log(probabilities)).sum()
+    bearable = BEARABLE_LOSS * len(entropies)
     left, is_kept, factors = gram.copy(), np.zeros(len(terms), bool), np.zeros(len(terms), np.float32)
     while not is_kept.all() and (left.sum() > bearable or not is_kept.any()):
         free = np.flatnonzero(~is_kept)

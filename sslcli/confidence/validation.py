@@ -6,10 +6,11 @@ from time import perf_counter
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
+from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.confidence.accuracy import Estimate, NoEstimate
 from sslcli.confidence.folds import Folds
 from sslcli.confidence.inference import Inference
+from sslcli.confidence.on_graph import unreached_rows
 from sslcli.confidence.task import Guesses, Task
 
 CROSS_FOLDS = 3  # each costs a run of the method
@@ -47,8 +48,14 @@ def run_trial(learn: Callable[[Task], Inference], task: Task, folds: Folds) -> T
 def _own_trial(learn: Callable[[Task], Inference], task: Task) -> Trial:
     """From one run, in which each fold is scored by experts and weights that were fitted without it."""
     started = perf_counter()
-    held_out = learn(task.trial(task.given, task.folds.rows)).held_out
-    seconds, classes = perf_counter() - started, held_out.argmax(axis=1)
+    inference = learn(task.trial(task.given, task.folds.rows))
+    seconds, held_out = perf_counter() - started, inference.held_out
+    classes = held_out.argmax(axis=1)
+    if inference.unreached is not None and not inference.has_fallback:
+        # The method would leave blank a row that only its own fold's labels reach.
+        for members in task.folds.members():
+            rows = task.folds.rows[members]
+            classes[members[unreached_rows(task.with_labels(task.given.without(rows)))[rows]]] = UNLABELED
     right = classes == task.held_out_classes
     half = np.arange(len(right)) % 2  # there may be only one fold, so each half picks for the other
     own_accuracy = np.bincount(half, right) / np.bincount(half)

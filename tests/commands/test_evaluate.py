@@ -48,6 +48,18 @@ def test_with_plenty_of_labels_one_run_scores_as_the_nested_runs_do(monkeypatch,
     assert once["accuracy"] == pytest.approx(nested["accuracy"], abs=leeway)
 
 
+def test_in_one_run_too_a_row_that_no_other_label_reaches_counts_as_wrong(monkeypatch):
+    points, truth = blobs(rows=200, columns=3, gap=12)
+    frame = frame_of(points, hide(truth, 80)).assign(id=range(200))
+    chains = [np.flatnonzero(truth == code)[:50] for code in (0, 1)]
+    edges = pd.concat(pd.DataFrame({"source": rows[1:], "target": rows[:-1]}) for rows in chains)
+    graph = sslcli.build_graph(frame, id="id", edges=edges)
+    monkeypatch.setattr(validation, "PLENTY", 10)
+    linked = np.isin(np.flatnonzero(hide(truth, 80) >= 0), chains).mean()
+    scored = by_name(sslcli.evaluate(graph, method="harmonic"))["harmonic"]
+    assert scored["accuracy"] == pytest.approx(linked, abs=0.01)
+
+
 def test_with_plenty_of_meaningless_labels_every_method_scores_chance():
     codes = hide(np.random.default_rng(1).permutation(np.arange(1400) % 2), 550)
     report = sslcli.evaluate(frame_of(blobs(rows=1400, columns=4)[0], codes))

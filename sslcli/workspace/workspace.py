@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from sslcli.arrays import Mask
 from sslcli.dataset.attachments import AttachmentInfo
-from sslcli.dataset.columns import find_column, listing, match_columns
+from sslcli.dataset.columns import columns_named, find_column, fold, listing, match_columns
 from sslcli.dataset.guess_columns import guess_columns, still_there
 from sslcli.dataset.ignored import ignored_columns, still_ignored
 from sslcli.dataset.labels.labels import Labels
@@ -50,6 +50,10 @@ def settle(table: Table, typed: ColumnOptions, graph_file: Table | None = None) 
     if graph_file is not None:
         inherited = override(graph_file.recipe.columns, inherited)
     ignore, guess = still_ignored(table, inherited.ignore, typed), still_there(table, inherited.guess)
+    # Guesses are at one label column, and say nothing of another.
+    guessed = inherited.label or columns_named(table, "label")
+    if guessed and typed.label and set(map(fold, typed.label)) != set(map(fold, guessed)):
+        guess = ()
     return override(replace(inherited, ignore=ignore, guess=guess), typed)
 
 

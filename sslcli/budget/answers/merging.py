@@ -143,19 +143,16 @@ def merge_answers(pool: Pool, files: Sequence[Table], rules: MergeRules, in_plac
                 table, stem, labeled, afresh=stem == pool.stem and is_audit(pool, files, matches)
             )
         table = as_given(table, stem, labeled, vocabulary)
-    recipe = pool.original.recipe
-    match_columns(pool.table, pool.typed_options.ignore, "--ignore")
+    recipe, typed = pool.original.recipe, pool.typed_options
+    match_columns(pool.table, typed.ignore, "--ignore")
+    guessed = pool.options.label if typed.guess else ()  # the column that the guesses are at
     if not in_place:
         # The batch may be all that knows the cells to be tags.
         separator = None if labels.notation.has_lists else pool.options.tags
-        recipe = replace(
-            recipe,
-            columns=settle(
-                pool.original, replace(pool.typed_options, tags=separator or pool.typed_options.tags)
-            ),
-        )
+        typed = replace(typed, label=typed.label or guessed, tags=separator or typed.tags)
+        recipe = replace(recipe, columns=settle(pool.original, typed))
     else:
-        hiding = ColumnOptions(ignore=pool.typed_options.ignore, guess=pool.typed_options.guess)
+        hiding = ColumnOptions(label=guessed, ignore=typed.ignore, guess=typed.guess)
         recipe = replace(recipe, columns=override(recipe.columns, hiding))
     written, known = codes[codes != UNLABELED], len((labels.tags or labels).names)
     # A row that somebody else answered is settled, or disputed and worth asking about again.

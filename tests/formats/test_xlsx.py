@@ -271,6 +271,20 @@ def test_columns_of_any_mix_have_the_values_that_openpyxl_reads(seed):
     assert read_table(BOOK).data.equals(wanted, check_metadata=True)
 
 
+@pytest.mark.parametrize(
+    ("plain", "odd"),
+    [
+        ("</row>", "<extLst/></row>"),
+        ("<sheetData>", '<sheetData xmlns:a="urn:a/b">'),
+        ('<c r="A2"', '<c r="A2" s="" t=""'),
+    ],
+)
+def test_optional_markup_changes_no_value(plain, odd):
+    save([["x", "label"], [1, "a"], [2, "b"]], constant_memory=True)
+    rewrite(lambda xml: xml.replace(plain, odd))
+    assert read_table(BOOK).data.to_pydict() == {"x": [1, 2], "label": ["a", "b"]}
+
+
 def test_long_integers_keep_every_digit():
     save([["id", "x", "label"], [7, 7, "a"], [1, 0.5, "b"]])
     rewrite(lambda xml: xml.replace("<v>7<", f"<v>{2**53 + 1}<"))

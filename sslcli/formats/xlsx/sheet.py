@@ -25,8 +25,8 @@ MAX_COLUMNS = 16_384
 # A row's start tag sorts before its cells, and its end tag after them.
 _ROW_START, _ROW_END = -1, MAX_COLUMNS
 _ROW_STEP = MAX_COLUMNS + 2
-_ATTRIBUTES = r"""^<[\w:]+(?:\s|r\s*=\s*["'](?P<r>[A-Z]*)\d+["']|s\s*=\s*["'](?P<s>\d+)["']
-|t\s*=\s*["'](?P<t>\w+)["']|[^rst\s/>][^=]*=\s*["'][^"']*["'])*/?>""".replace("\n", "")
+_ATTRIBUTES = r"""^<[\w:]+(?:\s|r\s*=\s*["'](?P<r>[A-Z]*)\d+["']|s\s*=\s*["'](?P<s>\d*)["']
+|t\s*=\s*["'](?P<t>\w*)["']|[^rst\s/>][^=]*=\s*["'][^"']*["'])*/?>""".replace("\n", "")
 _ENDS_NAME = np.isin(np.arange(256), list(b" \t\r\n/>"))
 
 joined_xml = partial(joined, kind=pa.large_string())
@@ -36,13 +36,13 @@ class Sheet:
     """A sheet's cells, as arrays in the order of its XML. Rows and columns count from 0."""
 
     def __init__(self, xml: bytes, most_rows: int | None = None) -> None:
-        found = re.search(rb"<([\w.-]+:|)sheetData\s*(/?)>", xml)
+        found = re.search(rb"<([\w.-]+:|)sheetData(?:\s[^>]*?)?(/?)>", xml)
         if found is None:
             raise ValueError("no sheetData")
         self.prefix = prefix = found[1].decode()
         start = found.end()
         stop = start if found[2] else xml.rindex(f"</{prefix}sheetData".encode())
-        self.head = f"{xml[: found.start()].decode()}<{prefix}sheetData>"
+        self.head = f"{xml[: found.start(2)].decode()}>"
         self.foot = f"</{prefix}sheetData>" * len(found[2]) + xml[stop:].decode()
         if most_rows:
             row_tags = re.compile(rb"<%brow[\s/>]" % re.escape(found[1])).finditer(xml, start, stop)
@@ -92,7 +92,7 @@ class Sheet:
         bodies = self._between(self._tags[self._pieces[pieces] + 1], self._tags[self._pieces[pieces + 1]])
         distinct, start, end = bodies.dictionary_encode(), f"<{self.prefix}c>", f"</{self.prefix}c>"
         xml = "".join(start + (body or end) for body in distinct.dictionary.to_pylist())
-        return self._parsed(xml).findall("{*}sheetData/*"), as_numpy(distinct.indices)
+        return self._parsed(xml).findall("{*}sheetData/{*}c"), as_numpy(distinct.indices)
 
     @cached_property
     def merged(self) -> list[tuple[int, ...]]:

@@ -122,6 +122,12 @@ def test_pictures_of_one_name_are_both_kept_and_other_files_are_not_copied():
     ]
 
 
+def test_a_cameras_underscore_hides_no_picture():
+    write_pictures("photos", 2)
+    Path("photos/0.png").rename("photos/_DSC0001.png")
+    assert read_table("photos").data["image"].to_pylist() == ["photos/1.png", "photos/_DSC0001.png"]
+
+
 def test_a_folder_is_not_read_past_the_answers_beside_it(truth):
     path = table_for_folder(Path("data/files"))
     ssl("select data/files --budget 2 -o b.csv")

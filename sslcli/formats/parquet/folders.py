@@ -136,11 +136,15 @@ def _refuse_table_format(what: str | None, folder: Path) -> None:
 
 
 def _visible_files(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """As in Spark, names that start with . or _ are bookkeeping, except for `_key=value`."""
+    """As in Spark, names that start with . or _ are bookkeeping, except for `_key=value`.
+
+    Nor are pictures, which cameras name like _DSC0001.JPG.
+    """
     _refuse_table_format(_table_format(folder), folder)
     above = (*above, folder.resolve())
     for path in folder.iterdir():
-        if path.name.startswith(".") or (path.name.startswith("_") and "=" not in path.name):
+        name = path.name
+        if name.startswith(".") or (name.startswith("_") and "=" not in name and not has_picture_name(name)):
             continue
         if not path.is_dir():
             yield path

@@ -1,5 +1,6 @@
 """No command writes over a file that it only reads, or writes two things to one file."""
 
+import os
 from collections.abc import Callable, Mapping
 from functools import wraps
 from itertools import combinations, product
@@ -42,7 +43,8 @@ def _paths(values: Mapping[str, Any], name: str) -> list[Path]:
 
 
 def _is_same(first: Path, second: Path) -> bool:
-    if first.exists() and second.exists():
+    # Unlike `Path.exists`, this takes a text that is too long for a name, as --classes may be.
+    if os.path.exists(first) and os.path.exists(second):  # noqa: PTH110
         return first.is_file() and first.samefile(second)
     return first.resolve() == second.resolve()
 

@@ -274,6 +274,13 @@ def test_no_output_replaces_another_of_the_runs_files(line):
     assert Path("other.csv").read_text() == Path("other.json").read_text() == CLEAN
 
 
+def test_a_long_list_of_classes_is_not_taken_for_a_files_name():
+    classes = ",".join(f"kind_{number}" for number in range(60))
+    for _ in range(2):
+        ssl("select", "t.csv", "--budget", "2", "--classes", classes, "-o", "b.csv")
+    assert Path("b.csv").read_text().startswith("ssl_key,")
+
+
 def test_a_table_labeled_from_a_sample_can_be_written_in_place():
     ssl("label", "t.csv", "--sample", "20", "-o", "t.csv")
     lines = zip(Path("t.csv").read_text().splitlines(), CLEAN.splitlines(), strict=True)

@@ -8,9 +8,9 @@ import numpy as np
 from sslcli.arrays import UNLABELED, Ints
 from sslcli.blend.blend import learn
 from sslcli.budget.selection import select_rows
-from sslcli.confidence.task import Task
+from sslcli.confidence.task import SideInputs, Task
 from sslcli.progress import step
-from sslcli.workspace.inputs import Inputs
+from sslcli.workspace.inputs import PartInputs
 
 DRAWS = 3
 MOST_ROWS = 20_000
@@ -32,11 +32,8 @@ def sampled(task: Task, budget: int) -> Task:
     if task.size <= size or task.links is not None:
         return task
     rows = task.sample(size)
-    inputs, outside = (
-        Inputs(task.features.take(rows), seed=task.seed),
-        task.outside and task.outside.take(rows),
-    )
-    return Task(task.given.take(rows), inputs, task.seed, outside=outside)
+    inputs, outside = PartInputs(task.inputs, rows, task.seed), task.outside and task.outside.take(rows)
+    return Task(task.given.take(rows), inputs, task.seed, SideInputs(task.side.class_names), outside=outside)
 
 
 def replay(task: Task, budgets: Sequence[int]) -> list[Round]:

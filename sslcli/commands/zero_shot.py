@@ -12,7 +12,6 @@ from sslcli.confidence.accuracy import Estimate
 from sslcli.dataset.columns import listing
 from sslcli.dataset.labels.requirements import refuse_tags
 from sslcli.dataset.result import Result
-from sslcli.embeddings.class_names import log_probabilities
 from sslcli.embeddings.languages import fetch, model_for
 from sslcli.embeddings.model_files import split_revision
 from sslcli.embeddings.sentence import SentenceCoder
@@ -27,7 +26,7 @@ from sslcli.numerics.intervals import wilson_interval
 from sslcli.options import LabelingOptions
 from sslcli.registry.choice import Choice
 from sslcli.wording import aligned, listed
-from sslcli.workspace.described_classes import points_of, sentence_coder
+from sslcli.workspace.described_classes import likeness_of, sentence_coder
 from sslcli.workspace.description import column_lines, note_lines
 from sslcli.workspace.inputs import Inputs
 from sslcli.workspace.table_inputs import TableInputs
@@ -149,15 +148,11 @@ def _read_words(workspace: Workspace, file: ClassFile, model: str | None) -> tup
     coder, texts = sentence_coder(workspace), [use for use in workspace.own_uses if use.kind == "text"]
     likeness = None
     if coder and (model is None or split_revision(model)[0] == coder.details["model"]):
-        likeness = _likeness(points_of(file.descriptions, table, workspace.encoder), TableInputs(workspace))
+        likeness = likeness_of(file.descriptions, table, workspace.encoder, TableInputs(workspace))[0]
     else:
         coder = SentenceCoder.of(model_for(descriptions, model))
         if texts:
             encoder, features = encode(table, texts, seed, {use.name: coder for use in texts})
-            likeness = _likeness(points_of(file.descriptions, table, encoder), Inputs(features, seed=seed))
+            likeness = likeness_of(file.descriptions, table, encoder, Inputs(features, seed=seed))[0]
     words = coder.apply(descriptions)
     return words if file.attributes is None else np.hstack([file.attributes, words]), likeness
-
-
-def _likeness(names: Floats, inputs: Inputs) -> Floats:
-    return log_probabilities(inputs.features.dense, names, inputs.laplacian.weights)

@@ -63,3 +63,14 @@ class Inputs:
         size = len(self.features) if self.has_features else self.laplacian.size
         # No --seed is so large, so no other draw follows this order.
         return np.random.default_rng(2**40).permutation(size)
+
+
+class PartInputs(Inputs):
+    """Some of the rows, on a graph of their own."""
+
+    def __init__(self, whole: Inputs, rows: Ints, seed: int) -> None:
+        super().__init__(whole.features.take(rows), seed=seed)
+        self._whole = whole
+
+    def class_points(self, names: tuple[str, ...]) -> Floats | None:
+        return self._whole.class_points(names)

@@ -165,7 +165,9 @@ def _line_records(text: IO[str], name: str) -> Iterator[JsonRecord]:
             try:
                 # Twice as fast as `json`, and it too takes NaN and integers of any length.
                 values = jiter.from_json(line.encode(), cache_mode="keys")
-            except ValueError:
+            except ValueError as error:
+                if "recursion limit" in str(error):
+                    raise SslError(f"{name}, line {number}: nested over 200 deep. Flatten it.") from None
                 values = None
                 with suppress(ValueError, RecursionError):
                     _check_characters(json.loads(line), f"{name}, line {number}")

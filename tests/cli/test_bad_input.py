@@ -56,6 +56,7 @@ BAD = {
     "cut Parquet": (lambda: graph()[:-9], "cut-off Parquet"),
     "cut JSON": (lambda: '{"x":1,"label":"a"}\n{"x":', "line 2"),
     "a cut JSON array": (lambda: '[{"x":1,"label":"a"},\n{"x"', "line 2: record 2"),
+    "too deep JSON": (lambda: f'{{"x":{"[" * 250}{"]" * 250}}}\n', "line 1: nested over 200 deep"),
     "a JSON comment": (lambda: '// note\n{"x":1,"label":"a"}\n', "line 1: not a whole JSON object"),
     "cut workbook": (lambda: b"PK\x03\x04abc", "not a whole .xlsx"),
     "a code fence": (lambda: f"```csv\n{CLEAN}```\n", "code fence"),

@@ -183,9 +183,13 @@ def _from_sample(
     is_random = sample.is_member[np.searchsorted(given.rows, task.folds.rows)]
     right, tested = float(is_right[is_random].sum()), int(is_random.sum())
     untested = sample.skipped + float(np.sum(sample.is_member & _untestable(task)[given.classes]))
-    prior = _expected(inference.probabilities[task.open_sample], inference.held_out, is_right)
+    typical = inference.probabilities[task.open_sample]
+    prior = _expected(typical, inference.held_out, is_right)
+    others = (len(is_right) - tested) * trusts_others
+    if others:
+        right = _as_if_typical(right, inference.held_out[is_random], typical)
     low, high = wilson_interval(right, tested) if tested else (0, 1)
-    if trusts_others and low <= prior <= high and (others := len(is_right) - tested):
+    if others and low <= prior <= high:
         worth = min(CHOSEN_WORTH * others, MOST_CHOSEN_WORTH)
         # Whoever skipped rows of the sample skipped chosen ones too, which may have been the method's errors.
         untested += worth * sample.skipped / max(tested, 1)
@@ -193,6 +197,16 @@ def _from_sample(
     if tested < LEAST_SAMPLE and not trusts_others:
         return None
     return _from_counts(right, tested, untested, tested, "random sample") if tested else None
+
+
+def _as_if_typical(right: float, sample: Floats, typical: Floats) -> float:
+    """A ratio estimator: the sample's errors, scaled by the doubt about typical rows over that about its own.
+
+    A few rows may be hard ones by chance. And `select` asks about nothing near them, so each is harder when
+    held out than other rows are.
+    """
+    doubt, usual = (1 - sample.max(axis=1)).sum(), len(sample) * (1 - typical.max(axis=1).mean())
+    return max(0.0, len(sample) - (len(sample) - right) * float((usual + 1) / (doubt + 1)))
 
 
 def _expected(typical: Floats, held_out: Floats, is_right: Mask) -> float:

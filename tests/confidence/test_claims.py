@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sslcli.blend import blend
-from sslcli.confidence.accuracy import Estimate, NoEstimate
+from sslcli.confidence.accuracy import Estimate, NoEstimate, _as_if_typical
 from sslcli.confidence.claims import UNCHECKED_CEILING, _blend_in_undersampled, assess, run_method
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.label_shift import unlabeled_shares
@@ -93,6 +93,19 @@ def test_a_random_sample_brings_the_estimate_back():
     assert isinstance(claims.accuracy, Estimate)
     assert (claims.accuracy.basis, claims.accuracy.labels) == ("random sample", pytest.approx(51, abs=1))
     assert claims.accuracy.low < real < claims.accuracy.high
+
+
+def test_scaling_a_small_samples_errors_by_its_doubt_adds_no_bias_and_lowers_the_variance():
+    _, truth, chances = two_gaussians(0, 0.5, rows=20_000)
+    is_right, rng = chances.argmax(axis=1) == truth, np.random.default_rng(0)
+    samples = rng.integers(len(truth), size=(1000, 15))
+    plain = is_right[samples].mean(axis=1)
+    scaled = (
+        np.array([_as_if_typical(is_right[rows].sum(), chances[rows], chances[:2000]) for rows in samples])
+        / 15
+    )
+    assert scaled.mean() == pytest.approx(is_right.mean(), abs=0.012)
+    assert scaled.std() < 0.97 * plain.std()
 
 
 def test_the_sample_is_found_despite_a_skipped_row_and_seldom_by_chance():

@@ -17,7 +17,7 @@ from sslcli.confidence.small_classes import handicaps_for, with_handicaps
 from sslcli.confidence.weigher.evidence import Scores, compressed, scales_of, stacked
 from sslcli.confidence.weigher.network import Blend, Weigher, load_weigher
 from sslcli.confidence.weigher.pruning import sparse_factors
-from sslcli.confidence.weigher.refitting import Refit, refit_for
+from sslcli.confidence.weigher.refitting import Refit, refit_for, reweighted
 from sslcli.given import Given
 from sslcli.numerics.softmax import softmax
 from sslcli.resources import parallel_map
@@ -105,6 +105,7 @@ class Calibrator:
         prior_weights = np.array([expert.prior_weight for expert in self._experts])
         parts = [self._tested.of(~np.isin(self._seen, each)) for each in omitted]
         blend = self._weigher(stacked([self._scores.evidence(part, prior_weights) for part in parts]))
+        blend = blend._replace(candidate=reweighted(blend.candidate, [part.truth for part in parts]))
         return [self._calibration(blend, place, part.truth) for place, part in enumerate(parts)]
 
     def _calibration(self, blend: Blend, place: int, truth: Ints) -> Calibration:

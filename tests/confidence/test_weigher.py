@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax, softmax
 
+from sslcli.blend import blend
 from sslcli.confidence.calibration import Calibrator
 from sslcli.confidence.expert import Expert, Kind
 from sslcli.confidence.folds import Folds, make_folds
@@ -15,7 +16,7 @@ from sslcli.confidence.weigher.candidate import Backend, Candidate
 from sslcli.confidence.weigher.evidence import Evidence, Scores
 from sslcli.confidence.weigher.network import load_weigher
 from sslcli.given import Given
-from tests.support import blobs, frame_of, hide
+from tests.support import blobs, frame_of, hide, task_of
 
 KINDS = [Kind.KERNEL, Kind.TREES, Kind.OTHER]
 
@@ -112,6 +113,25 @@ def test_handicaps_touch_only_the_rows_whose_winner_they_change():
     assert np.array_equal(after[is_kept], before[is_kept])
     assert after.sum(axis=1) == pytest.approx(1)
     assert np.bincount(winners).min() >= 30
+
+
+def test_many_classes_with_as_many_labels_each_are_not_taken_for_even_in_size():
+    points = np.random.default_rng(0).standard_normal((3000, 6))
+    nearest = (points @ points[:30].T - np.square(points[:30]).sum(axis=1) / 2).argmax(axis=1)
+    is_kept = np.bincount(nearest)[nearest] >= 12
+    truth = np.unique(nearest[is_kept], return_inverse=True)[1]
+    task = task_of(points[is_kept], hide(truth, 8))
+    found = blend.learn(task).probabilities[task.is_open]
+    shares = np.bincount(truth[task.is_open]) / len(found)
+    assert np.polyfit(shares, found.mean(axis=0), 1)[0] > 0.42  # 0 if all seem even, and 1 if all are known
+
+
+def test_a_thousand_labels_in_many_classes_find_the_one_good_expert_and_its_scale():
+    truth, gap = np.arange(4000) % 100, 3.5
+    scores, given = noisy_scores(truth, [gap, 0.3, 0.3]), Given(hide(truth, 10), 100)
+    rows = np.flatnonzero(given.codes < 0)
+    best = -log_softmax(gap * scores[0], axis=1)[rows, truth[rows]].mean()  # of the exact posterior
+    assert -np.log(probabilities(scores, given)[rows, truth[rows]]).mean() < 1.1 * best
 
 
 def test_a_fit_in_pytorch_lowers_the_loss_and_runs_the_same_in_numpy(tmp_path, monkeypatch):

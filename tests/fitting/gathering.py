@@ -14,7 +14,7 @@ from sslcli.budget import selection
 from sslcli.confidence.weigher.evidence import COMPRESSION, compressed
 from sslcli.numerics.softmax import margins, softmax
 from tests.fitting.examples import Example, Table, other_methods
-from tests.fitting.synthetic import crossed, log_uniform
+from tests.fitting.synthetic import blobs, crossed, embeddings, log_uniform, manifolds, regions
 from tests.fitting.tables import Library, Mix
 
 WAYS = {"random": 0.63, "by class": 0.15, "lopsided": 0.19, "obvious": 0.03}
@@ -147,6 +147,14 @@ def _one_of_each(rng: Generator, table: Table) -> Iterator[Example]:
         yield table.example("by class", task, truth, list(fit_experts(task).values()))
 
 
+def _by_quota(rng: Generator, table: Table) -> Iterator[Example]:
+    for _ in range(3):
+        order = rng.permutation(len(table.classes))
+        rows = _first_of_each(order, table.classes, round(log_uniform(rng, 2, 20)))
+        task, truth = table.task(rows, table.classes)
+        yield table.example("by class", task, truth, list(fit_experts(task).values()))
+
+
 @dataclass(frozen=True)
 class Plan:
     seeds: range  # one for each table
@@ -157,7 +165,8 @@ class Plan:
         rng = np.random.default_rng(seed)
         drawn = library.draw(rng, self.tables)
         rows, classes = len(drawn.frame), drawn.frame["label"].nunique()
-        return list(self.tasks(rng, Table(drawn, seed))) if rows >= 50 and 0 < classes - 1 < rows / 6 else []
+        is_usable = rows >= 50 and self.tables.least_classes <= classes < rows / 6 + 1
+        return list(self.tasks(rng, Table(drawn, seed))) if is_usable else []
 
 
 PLANS = (
@@ -168,4 +177,16 @@ PLANS = (
     Plan(range(20_000, 20_200), partial(_only_random, 5, (3, 120)), Mix(has_rare_classes=True)),
     Plan(range(30_000, 30_300), _one_of_each, Mix(900, made_up=0.6)),
     Plan(range(40_000, 40_110), partial(_only_random, 4, (3, 30)), Mix(600, 1, {crossed: 1})),
+    # Without these, many classes with as many labels each would always look even in size.
+    Plan(
+        range(50_000, 50_900),
+        _by_quota,
+        Mix(
+            5000,
+            0.2,
+            dict.fromkeys((regions, blobs, manifolds, embeddings), 0.25),
+            has_long_tail=True,
+            least_classes=5,
+        ),
+    ),
 )

@@ -34,6 +34,15 @@ def blobs(rng: Generator, rows: int) -> pd.DataFrame:
     return _frame(np.hstack([points, rng.normal(size=(rows, rng.choice([0, 0, 3, 20])))]), classes)
 
 
+def regions(rng: Generator, rows: int) -> pd.DataFrame:
+    """One cloud, cut into classes with no gap between them, as prices or grades are."""
+    count, dims = round(log_uniform(rng, 6, 80)), round(log_uniform(rng, 2, 16))
+    places = rng.normal(size=(rows, dims)) * np.arange(1, dims + 1) ** -rng.uniform(0, 0.7)
+    scores = places @ places[:count].T - rng.uniform(0.2, 0.6) * np.square(places[:count]).sum(axis=1)
+    classes = (scores + log_uniform(rng, 0.02, 0.6) * rng.gumbel(size=scores.shape)).argmax(axis=1)
+    return _frame(np.tanh(places @ rng.normal(size=(dims, dims + rng.integers(20))) / dims**0.5), classes)
+
+
 def crossed(rng: Generator, rows: int) -> pd.DataFrame:
     """Plain clusters that have no bearing on the class, which a few other columns decide."""
     centers = log_uniform(rng, 1, 6) * rng.normal(size=(rng.integers(2, 7), round(log_uniform(rng, 1, 20))))

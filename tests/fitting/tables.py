@@ -66,6 +66,8 @@ class Mix:
     made_up: float = 0.18  # the share that are synthetic
     makers: dict[Callable[[Generator, int], pd.DataFrame], float] = field(default_factory=MADE_UP.copy)
     has_rare_classes: bool = False
+    has_long_tail: bool = False
+    least_classes: int = 2
 
 
 class Library:
@@ -94,6 +96,8 @@ class Library:
             frame = _with_other_classes(_with_other_columns(frame, rng), rng)
         if mix.has_rare_classes and len(frame):
             frame = _thinned(frame, rng)
+        if mix.has_long_tail and len(frame):
+            frame = _with_long_tail(frame, rng)
         if luck >= mix.made_up:
             frame = frame.iloc[rng.permutation(len(frame))[: max(rows, 30 * frame["label"].nunique())]]
         frame = frame[frame.groupby("label")["label"].transform("size") >= LEAST_CLASS_ROWS]
@@ -172,3 +176,10 @@ def _thinned(frame: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     sizes = frame["label"].value_counts()
     kept = log_uniform(rng, 0.02, 0.3) * sizes.iloc[0] / (sizes.sum() - sizes.iloc[0] + 1)
     return frame[(frame["label"] == sizes.index[0]).to_numpy() | (rng.random(len(frame)) < kept)]
+
+
+def _with_long_tail(frame: pd.DataFrame, rng: Generator) -> pd.DataFrame:
+    """The classes' sizes become about log-normal."""
+    classes = pd.factorize(frame["label"])[0]
+    kept = np.exp(rng.uniform(0.3, 1.4) * (rng.normal(size=classes.max() + 1) - 0.7))
+    return frame[rng.random(len(frame)) < kept[classes]]

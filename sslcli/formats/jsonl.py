@@ -154,7 +154,7 @@ def _pieces(records: Iterator[JsonRecord], name: str, size: int) -> Iterator[Pie
 def _check_size(keys: int, rows: int, name: str) -> None:
     """Every row gets a cell for every key, so a small file can make a vast table."""
     check_width(keys, name)
-    work = f"Reading {name}, with {keys:,} different keys,"
+    work = f"Reading {name}, with {keys:,} different keys or more,"
     require_memory(_BYTES_PER_CELL * keys * rows, work, "Keep fewer keys, or fewer rows.")
 
 

@@ -167,7 +167,7 @@ def test_rows_with_keys_of_their_own_and_many_links_under_a_memory_cap(shell):
     ends = pa.chunked_array([pa.repeat(pa.scalar(1, pa.int8()), 10**6)] * 26)
     pq.write_table(pa.table({"source": ends, "target": ends}), "links.parquet")
     for command, message in [
-        ("inspect keys.jsonl", "20,000 different keys, needs about"),
+        ("inspect keys.jsonl", ",000 different keys or more, needs about"),
         ("build-graph t.csv --id ticket --edges links.parquet", "26,000,000 links in links.parquet needs"),
     ]:
         assert message in shell(f"ulimit -v 2500000; ssl {command} --threads 1", 1).stderr

@@ -31,5 +31,5 @@ def _from_labels(task: Task) -> Inference:
         adjustments = [find(task) for find in ADJUSTMENTS]
         inference = with_convergence(task, infer(task, list(experts.values()), adjustments))
     if task.tested is not None:
-        return inference
+        return inference  # a trial has no summary to explain itself in
     return explained(task, experts, adjustments, inference).noting(adjustments)

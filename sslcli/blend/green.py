@@ -148,6 +148,7 @@ def interpolation_expert(task: Task, laplacian: Laplacian, heat: Heat | None) ->
         _, firsts, classes = np.unique(given.classes, return_index=True, return_inverse=True)
         targets = given.take(given.rows[firsts]).one_hot() - (given.counts / len(classes)).astype(np.float32)
         sources = csr_array((pull.astype(dtype), (cells[given.rows], classes)), (coarse.size, len(firsts)))
+        # The cells blur far more than a loose solve does.
         values = coarse.grounded(ground, dtype).solve(sources @ targets, 5 * tolerance)
         # A labeled neighbor counts with its class, in place of its cell.
         values = np.vstack([values, targets], dtype=np.float32)

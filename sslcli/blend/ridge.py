@@ -24,7 +24,7 @@ from sslcli.numerics.kernels import (
 )
 
 LANDMARKS = 1000
-SPANNING = 200  # rows beyond a linear view's dimensions, which then span it as all the labels would
+SPANNING = 200  # a linear view needs only as many landmarks as it has dimensions, and these to spare
 MOST_LABELS = 30_000
 LEADING_DIRECTIONS = 32
 JITTER = 1e-4  # as a share of about the largest eigenvalue

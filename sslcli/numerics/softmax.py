@@ -18,6 +18,12 @@ def softmax(logits: Floats) -> Floats:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
+def best_two(scores: Floats) -> tuple[Floats, Floats]:
+    """Each row's best score, and its second best."""
+    ordered = np.partition(scores, -2)
+    return ordered[..., -1], ordered[..., -2]
+
+
 def margins(scores: Floats) -> Floats:
-    """Each row's best score, less its second best."""
-    return np.diff(np.partition(scores, -2, axis=1)[:, -2:])[:, 0]
+    best, second = best_two(scores)
+    return best - second

@@ -12,6 +12,7 @@ import numpy as np
 from sslcli.arrays import Floats, Ints, Mask
 from sslcli.given import estimate_shares, one_hot
 from sslcli.numerics.elementwise import arcsinh, less_mean
+from sslcli.numerics.softmax import best_two, margins
 
 Array: TypeAlias = Any  # numpy's, or PyTorch's while the weigher is fitted
 
@@ -98,16 +99,16 @@ class Scores:
         self._spreads = certainty * np.log(variances / self._sizes**2 + 0.01) / 2
         standard = self._typical / (np.sqrt(variances)[..., None] + 1e-2)
         self._agreement = (standard @ standard.mT).mean(axis=0) / typical.shape[2]
-        margins = np.subtract(*_best_two(self._typical.transpose(1, 2, 0)))
-        self._margins = margins.mean(axis=1)
-        self._shape = [*self._decisiveness(margins), *self._moments(standard), *self._class_masses()]
+        row_margins = margins(self._typical.transpose(1, 2, 0))
+        self._margins = row_margins.mean(axis=1)
+        self._shape = [*self._decisiveness(row_margins), *self._moments(standard), *self._class_masses()]
 
     def tested(self, held_out: Floats, truth: Ints) -> Tested:
         """`held_out` are compressed scores: experts by rows by classes."""
         at = slice(None), np.arange(len(truth)), truth
         with_shares = (held_out + (self._log_shares[:, 0] / 2).astype(np.float32)).argmax(axis=2)
         scores = held_out - self._means.T[0][:, None]
-        own, best, second = scores[at], *_best_two(scores)
+        own, best, second = scores[at], *best_two(scores)
         return Tested(
             np.ascontiguousarray(scores.transpose(2, 0, 1)),
             truth,
@@ -142,13 +143,13 @@ class Scores:
         )
         return Evidence(*(np.asarray(part, np.float32) for part in parts))
 
-    def _decisiveness(self, margins: Floats) -> list[Floats]:
+    def _decisiveness(self, row_margins: Floats) -> list[Floats]:
         """An expert that has found well-parted clusters leaves few rows near a boundary."""
         return [
             2 * self._sizes - 2,
             self._margins - 1.5,
-            2 * margins.std(axis=1) / (self._margins + 0.05) - 1,
-            6 * (margins < 0.3 * self._margins[:, None]).mean(axis=1) - 1,
+            2 * row_margins.std(axis=1) / (self._margins + 0.05) - 1,
+            6 * (row_margins < 0.3 * self._margins[:, None]).mean(axis=1) - 1,
         ]
 
     def _moments(self, standard: Floats) -> list[Floats]:
@@ -176,7 +177,7 @@ class Scores:
 
     def _tests(self, tested: Tested, even: Floats) -> list[Floats]:
         """How well each expert scores the held-out labels, and how unlike typical rows those look."""
-        held_out, truth, own, lead, right, right_with_shares, margins, squares = tested
+        held_out, truth, own, lead, right, right_with_shares, own_margins, squares = tested
         classes, plain = len(self._counts), np.ones(len(truth))
 
         def mean(values: Floats, weights: Floats = plain) -> Floats:
@@ -204,7 +205,7 @@ class Scores:
             t_statistic(lead),
             mean(np.tanh(2 * apart), even),
             mean(apart, even) / np.sqrt(spread + 0.05),
-            mean(margins - self._margins[:, None]),
+            mean(own_margins - self._margins[:, None]),
             np.arcsinh(mean(squares - self._sizes[:, None] ** 2)),
             np.sqrt(off_center),
         ]
@@ -227,9 +228,3 @@ class Scores:
             np.log1p(2 * min(total, 1000) * unevenness / max(classes - 1, 1)) / 2,
             self._is_known,
         ]
-
-
-def _best_two(scores: Floats) -> tuple[Floats, Floats]:
-    """The best score and the second best, along the last axis."""
-    ordered = np.sort(scores)
-    return ordered[..., -1], ordered[..., -2]

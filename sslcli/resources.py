@@ -79,7 +79,7 @@ def _native_pools() -> ThreadpoolController:
 def parallel_map(work: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
     """Apply `work` on all cores, keeping the order. BLAS gets one thread each; nested calls run in line."""
     items = list(items)
-    if len(items) < 2 or thread_count() == 1 or threading.current_thread().name.startswith(_WORKER_PREFIX):
+    if len(items) < 2 or thread_count() == 1 or _is_worker():
         return [work(item) for item in items]
     pool = ThreadPoolExecutor(thread_count(), _WORKER_PREFIX)
     try:
@@ -87,6 +87,22 @@ def parallel_map(work: Callable[[Item], Value], items: Iterable[Item]) -> list[V
             return list(pool.map(work, items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def side_by_side(first: Callable[[], Item], second: Callable[[], Value]) -> tuple[Item, Value]:
+    """Both results. `second` gets one thread, and `first` the cores that it leaves idle."""
+    if thread_count() == 1 or _is_worker():
+        return first(), second()
+    pool = ThreadPoolExecutor(1, _WORKER_PREFIX)
+    try:
+        later = pool.submit(second)
+        return first(), later.result()
+    finally:
+        pool.shutdown(wait=False)
+
+
+def _is_worker() -> bool:
+    return threading.current_thread().name.startswith(_WORKER_PREFIX)
 
 
 def memory_limit() -> float:

@@ -3,12 +3,13 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from sslcli.errors import SslError
-from sslcli.numerics.neighbors.approximate import add_reverse_neighbors, approximate_neighbors
+from sslcli.numerics.neighbors.approximate import approximate_neighbors
 from sslcli.numerics.neighbors.distances import squared_distances
 from sslcli.numerics.neighbors.duplicates import distinct_rows
-from sslcli.numerics.neighbors.exact import Neighbors
-from sslcli.numerics.neighbors.inverted_file import _assign_roughly, even_parts
+from sslcli.numerics.neighbors.inverted_file import _assign_roughly, even_parts, split_into_cells
+from sslcli.numerics.neighbors.joining import Join, Reach
 from sslcli.numerics.neighbors.kmeans import assign, fit_centers, refine_centers
+from sslcli.numerics.neighbors.packed_lists import PackedLists
 from sslcli.numerics.neighbors.radius import estimate_pairs_within, pairs_within
 from sslcli.numerics.neighbors.search import nearest_among, nearest_neighbors
 from sslcli.resources import limited_threads
@@ -70,8 +71,15 @@ def widened(points, noise):
         lambda: np.repeat(widened(manifold(1000)[0], 0.3), 4, axis=0),
         lambda: np.random.default_rng(0).standard_normal((2500, 200), np.float32),
         lambda: np.random.default_rng(0).integers(2, size=(5000, 12)).astype(np.float32),
+        lambda: manifold(500)[0][np.random.default_rng(0).zipf(1.5, 6000) % 500],
+        lambda: SHAPES["tight distant groups"](np.random.default_rng(0), 4000).astype(np.float32),
+        lambda: np.random.default_rng(0).standard_cauchy((6000, 8)).astype(np.float32),
+        lambda: np.random.default_rng(0).standard_normal((9000, 40), np.float32),
     ],
-    ids=["manifold", "projected", "projected far away", "projected copies", "wide noise", "ties"],
+    ids=[
+        *("manifold", "projected", "projected far away", "projected copies", "wide noise", "ties"),
+        *("one row many times", "tight groups", "heavy tails", "several turns"),
+    ],
 )
 def test_approximate_search_reaches_its_recall_on_other_rows(make):
     points = make()
@@ -91,12 +99,31 @@ def test_the_thread_count_does_not_change_the_result():
     np.testing.assert_array_equal(alone.indices, together.indices)
 
 
-def test_a_row_is_added_to_the_list_that_overlooked_it():
-    # Rows at 0, 1 and 10. The first has missed the second.
-    found = Neighbors(np.array([[2], [0], [1]], np.int32), np.array([[10], [1], [9]], np.float32))
-    add_reverse_neighbors(found)
-    assert found.indices.tolist() == [[1], [0], [1]]
-    assert found.distances.tolist() == [[1], [1], [9]]
+@pytest.mark.parametrize("columns", [3, 30])
+def test_visits_with_the_whole_radius_list_each_true_neighbor_once(columns):
+    rng = np.random.default_rng(0)
+    points = rng.standard_normal((5000, columns), np.float32)
+    cells, parts = split_into_cells(points, 7, rng), []
+    # A cell's mean radius may be well below a row's own.
+    Join(cells, 6, False, rng).search(Reach(3, len(cells.centers)), parts.append)
+    rows, indices, squared, _ = (np.concatenate(each)[::20] for each in zip(*parts, strict=True))
+    np.testing.assert_array_equal(indices, cdist(points[rows], points).argsort()[:, 1:7])
+    np.testing.assert_allclose(np.sqrt(squared), true_distances(points, rows, 6), rtol=1e-3)
+
+
+def test_packed_lists_keep_the_nearest_in_a_table_too_long_for_all_bits():
+    rng, count = np.random.default_rng(0), 300_000
+    names = rng.permutation(count)
+    lists, task = PackedLists(names, 3, 100, rng), slice(200_100, 200_200)
+    others, squared = rng.choice(count, (100, 9), replace=False), rng.random((100, 9), np.float32)
+    rows = np.arange(task.start, task.stop)[:, None] + np.zeros(9, int)
+    keys = lists.pack(rows, others, squared)
+    lists.start(task, [keys[:, :4].ravel()])
+    lists.update(task, [keys[:, 4:].ravel()])
+    np.testing.assert_array_equal(
+        lists.names(task), names[np.take_along_axis(others, squared.argsort()[:, :3], 1)]
+    )
+    np.testing.assert_allclose(lists.squared(task), np.sort(squared)[:, :3], rtol=1e-6)
 
 
 def test_rough_assignment_nearly_always_finds_the_nearest_center():

@@ -1,70 +1,94 @@
 """Approximate search that tunes itself on a sample of rows whose true neighbors it has looked up."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sslcli.arrays import Floats, Ints, Mask, chunks
-from sslcli.numerics.neighbors.distances import NO_KEY, pack, squared_norms, unpack
-from sslcli.numerics.neighbors.exact import Neighbors, rank_rows, scan
-from sslcli.numerics.neighbors.inverted_file import split_into_cells
-from sslcli.numerics.neighbors.probing import FULL_REACH, Prober, Reach
+from sslcli.numerics.neighbors.distances import lost_in_rounding, squared_norms
+from sslcli.numerics.neighbors.exact import LEAST_PRECISE, Neighbors, rank_rows, scan
+from sslcli.numerics.neighbors.inverted_file import Cells, split_into_cells
+from sslcli.numerics.neighbors.joining import Found, Join, Reach
+from sslcli.numerics.neighbors.probing import WHOLE_RADIUS, probe
 from sslcli.numerics.neighbors.projection import WIDE_COLUMNS, estimating, project
 from sslcli.numerics.neighbors.shortlist import kth_at_most
 from sslcli.progress import step
-from sslcli.resources import parallel_map
+from sslcli.resources import parallel_map, side_by_side
 
 LEAST_RECALL = 0.95
-_AIMED_RECALL = 0.963  # above the least by a few times the sample's standard error
+_RECALL_MARGIN = 0.3  # about three times the standard deviation of a row's recall
 _PROJECTION_RECALL = 0.982
 _RESIDUAL_COSINES = (0.5, 1.0)  # what a projection drops may be mostly noise, or vary smoothly
 _SPARE_CANDIDATES = 200
 _MOST_PROJECTED_K = 100
-_SAMPLE_ROWS = 512
+_SAMPLE_ROWS = 1024  # half as many where they are wide
 _MOST_BOUNDS = 1 << 24  # distances held at once
-_CHUNK_VALUES = 1 << 19
 
 
-class _SearchPlan(NamedTuple):
+class _Projection(NamedTuple):
     view: Floats  # where to search
-    kept: int  # candidates per row
+    kept: int  # candidates per row, itself included
     truth: Neighbors  # of the sample
     attainable: Neighbors  # the best that the sample can get from its candidates
 
 
 def approximate_neighbors(points: Floats, k: int, rng: np.random.Generator) -> Neighbors | None:
     """Neighbors with a recall of at least LEAST_RECALL on the sample, or None if it cannot be reached."""
+    is_wide = points.shape[1] >= WIDE_COLUMNS and k <= _MOST_PROJECTED_K
+    sample = rng.choice(len(points), min(len(points), _SAMPLE_ROWS // (1 + is_wide)), replace=False)
     # Products outside `parallel_map` are too small for more threads, which would only wait on each other.
     with step("Tuning the neighbor search"), threadpool_limits(1, "blas"):
-        sample = rng.choice(len(points), min(len(points), _SAMPLE_ROWS), replace=False)
-        is_wide = points.shape[1] >= WIDE_COLUMNS and k <= _MOST_PROJECTED_K
-        view, kept, truth, attainable = (_projected if is_wide else _unprojected)(points, k, sample, rng)
-        prober = Prober(points, split_into_cells(view, kept, rng, rough=True), kept)
-        shares, breadths = _needs(prober, sample, truth, attainable)
-    for aim in (_AIMED_RECALL, 0.99):
-        found = prober.search(k, _reach(shares, breadths, aim))
-        add_reverse_neighbors(found)
-        if (recall := float(_is_true(found.distances[sample], truth).mean())) >= LEAST_RECALL:
+        plan = _projected(points, k, sample, rng) if is_wide else None
+        view, kept = (plan.view, plan.kept - 1) if plan else (points, k)
+        cells = split_into_cells(view, kept + 1, rng, rough=True)
+        start = partial(Join, cells, kept, view is not points, rng)
+        if plan:
+            join, truth, attainable = start(), plan.truth, plan.attainable
+        else:
+            # Rough cells could hide a neighbor even from the whole radius, but fewer than one in 10,000.
+            join, truth = side_by_side(start, partial(probe, cells, k, sample))
+            attainable = truth
+        needs = _needs(join, sample, truth, attainable)
+    for aim in (LEAST_RECALL + _RECALL_MARGIN / len(sample) ** 0.5, 0.99):
+        found = _ranked(points, cells, k, join, _reach(*needs, aim))
+        checked = rank_rows(sample, points, found.indices[sample], k)
+        if (recall := float(_is_true(checked.distances, truth).mean())) >= LEAST_RECALL:
             return found._replace(recall=recall)
+        join = start()
     return None
 
 
-def _needs(prober: Prober, sample: Ints, truth: Neighbors, attainable: Neighbors) -> tuple[Floats, Ints]:
-    """The reach that finds each true neighbor of the sample, from either end of the pair."""
-    k = truth.indices.shape[1]
-    shares, breadths = prober.needs(sample, truth.indices)
+def _ranked(points: Floats, cells: Cells, k: int, join: Join, reach: Reach) -> Neighbors:
+    """Measure again what was estimated or has too few digits, and search again where rounding has misled."""
+    found = Neighbors(np.empty((len(points), k), np.int32), np.empty((len(points), k), np.float32))
+    is_estimate, is_lost = cells.points is not points, np.zeros(len(points), bool)
+    norms = squared_norms(points) if is_estimate else None
+
+    def keep(part: Found) -> None:
+        rows, indices, distances = part.rows, part.indices[:, :k], np.sqrt(part.squared[:, :k])
+        again = np.flatnonzero(is_estimate | (part.squared[:, 0] <= 2 * LEAST_PRECISE * part.norms))
+        indices[again], distances[again], _ = rank_rows(rows[again], points, part.indices[again], k, norms)
+        found.indices[rows], found.distances[rows] = indices, distances
+        is_lost[rows] = lost_in_rounding(part.squared[:, -1], part.norms) & (distances[:, -1] > 0)
+
+    join.search(reach, keep)
+    if len(lost := np.flatnonzero(is_lost)):
+        candidates = probe(cells, join.k, lost).indices
+        found.indices[lost], found.distances[lost], _ = rank_rows(lost, points, candidates, k)
+    return found
+
+
+def _needs(join: Join, sample: Ints, truth: Neighbors, attainable: Neighbors) -> tuple[Floats, Ints]:
+    """The reach that finds each true neighbor of the sample, from the easier end of the pair."""
+    ends = np.repeat(sample, truth.indices.shape[1]), truth.indices.ravel()
+    (shares, breadths), (back_shares, back_breadths) = join.needs(*ends), join.needs(*ends[::-1])
+    is_easier = back_shares < shares
+    shares[is_easier], breadths[is_easier] = back_shares[is_easier], back_breadths[is_easier]
     # A row tied with the k-th is as good, so the reach that meets an attainable one is enough.
     is_missed = ~(truth.indices[:, :, None] == attainable.indices[:, None]).any(axis=2)
-    shares[is_missed & ~_is_true(attainable.distances, truth).all(axis=1, keepdims=True)] = np.inf
-    hard = np.nonzero(shares > np.quantile(shares, 0.7, method="lower"))
-    if len(ends := truth.indices[hard]):
-        starts = sample[hard[0], None]
-        seen = prober.neighbors_of(ends, k, _reach(shares, breadths, 0.9)).indices
-        back_shares, back_breadths = (each[:, 0] for each in prober.needs(ends, starts))
-        is_easier = (seen == starts).any(axis=1) & (back_shares < shares[hard])
-        easier = hard[0][is_easier], hard[1][is_easier]
-        shares[easier], breadths[easier] = back_shares[is_easier], back_breadths[is_easier]
+    shares[(is_missed & ~_is_true(attainable.distances, truth).all(axis=1, keepdims=True)).ravel()] = np.inf
     return shares, breadths
 
 
@@ -72,15 +96,10 @@ def _reach(shares: Floats, breadths: Ints, recall: float) -> Reach:
     # The breadth may lose a tenth of the misses that the recall allows.
     breadth = int(np.quantile(breadths, 1 - (1 - recall) / 10, method="higher"))
     share = np.quantile(np.where(breadths > breadth, np.inf, shares), recall, method="higher")
-    return Reach(float(np.clip(share, 0, FULL_REACH.share)), breadth)
+    return Reach(float(np.clip(share, 0, WHOLE_RADIUS)), breadth)
 
 
-def _unprojected(points: Floats, k: int, sample: Ints, rng: np.random.Generator) -> _SearchPlan:
-    truth = _true_neighbors(points, k, sample)
-    return _SearchPlan(points, k + 1, truth, truth)
-
-
-def _projected(points: Floats, k: int, sample: Ints, rng: np.random.Generator) -> _SearchPlan:
+def _projected(points: Floats, k: int, sample: Ints, rng: np.random.Generator) -> _Projection:
     """Search a projection, if a modest number of its candidates holds nearly all true neighbors."""
     projected = project(points, rng)
     affordable = min(k + min(_SPARE_CANDIDATES, points.shape[1] // 4), len(points))
@@ -98,8 +117,8 @@ def _projected(points: Floats, k: int, sample: Ints, rng: np.random.Generator) -
             affordable = max(k + 1, int(np.searchsorted(found_by, wanted)) + 1)
             best = cosine, ordered[:, :affordable]
     if best is None:
-        return _SearchPlan(points, k + 1, truth, truth)
-    return _SearchPlan(
+        return _Projection(points, k + 1, truth, truth)
+    return _Projection(
         estimating(projected, best[0]), affordable, truth, rank_rows(sample, points, best[1], k)
     )
 
@@ -143,33 +162,3 @@ def _true_neighbors(points: Floats, k: int, rows: Ints) -> Neighbors:
 def _is_true(distances: Floats, truth: Neighbors) -> Mask:
     """A row that ties with the k-th true neighbor is as good as it."""
     return distances <= truth.distances[:, -1:] * (1 + 1e-5)
-
-
-def add_reverse_neighbors(found: Neighbors) -> None:
-    """Distance is symmetric: put each row into its neighbors' lists, where it beats their last. In place."""
-    indices, distances, _ = found
-    rows, k = indices.shape
-    radii = distances[:, -1].copy()
-
-    def overlooked(part: slice) -> tuple[Ints, Ints]:
-        places = (distances[part] < radii.take(indices[part])).ravel().nonzero()[0]
-        targets, sources = indices[part].take(places), (places // k + part.start).astype(np.int32)
-        is_new = np.ones(len(places), bool)
-        is_new[(indices.take(targets, axis=0) == sources[:, None]).ravel().nonzero()[0] // k] = False
-        return targets[is_new], pack(distances[part].take(places[is_new]), sources[is_new])
-
-    parts = parallel_map(overlooked, chunks(rows, _CHUNK_VALUES // (k * k)))
-    targets, keys = (np.concatenate(each) for each in zip(*parts, strict=True))
-    order = np.sort(targets.astype(np.int64) << 32 | np.arange(len(targets))).astype(np.int32)
-    keys = np.append(keys[order], NO_KEY)
-    counts = np.bincount(targets, minlength=rows)
-    starts, updated, slots = np.cumsum(counts) - counts, np.flatnonzero(counts), np.arange(k)
-
-    def update(part: slice) -> None:
-        batch = updated[part]
-        offered = keys.take(np.where(slots < counts[batch, None], starts[batch, None] + slots, -1))
-        merged = np.hstack([pack(distances[batch], indices[batch]), offered])
-        merged.sort(axis=1)
-        distances[batch], indices[batch] = unpack(merged[:, :k])
-
-    parallel_map(update, chunks(len(updated), _CHUNK_VALUES // (8 * k)))

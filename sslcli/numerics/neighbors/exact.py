@@ -11,7 +11,7 @@ from sslcli.numerics.neighbors.shortlist import Shortlist, blocks_of, nearest_of
 from sslcli.resources import parallel_map
 
 # Below this share of the two squared norms, a squared distance is recomputed: products lose its digits.
-_LEAST_PRECISE = 0.005
+LEAST_PRECISE = 0.005
 
 
 class Neighbors(NamedTuple):
@@ -61,7 +61,7 @@ def rank_rows(rows: Ints, points: Floats, candidates: Ints, k: int, norms: Float
         else:
             both = norms.take(offered) + norms[own, None]
             squared = both - 2 * _products(queries, points, offered)
-            is_close = ((squared <= _LEAST_PRECISE * both) & ~is_own).any(axis=1)
+            is_close = ((squared <= LEAST_PRECISE * both) & ~is_own).any(axis=1)
             squared[is_close] = _by_differences(queries[is_close], points, offered[is_close])
         squared[is_own] = np.inf
         return squared

@@ -1,15 +1,15 @@
 """An inverted-file index: points in k-means cells, so that a row is compared only with nearby cells."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from sslcli.arrays import Floats, Ints
-from sslcli.numerics.neighbors.distances import squared_distances, squared_norms
+from sslcli.arrays import Floats, Ints, chunks
+from sslcli.numerics.neighbors.distances import CACHED_VALUES, squared_distances, squared_norms
 from sslcli.numerics.neighbors.kmeans import assign, refine_centers
-from sslcli.numerics.neighbors.shortlist import MOST_QUERIES
+from sslcli.numerics.neighbors.shortlist import MOST_QUERIES, where
 from sslcli.resources import parallel_map
 
 _LEAST_CELL_ROWS = 250
@@ -19,6 +19,7 @@ _MOST_CELLS = 4096
 _SAMPLE_PER_CELL = 30
 _LLOYD_STEPS = 3
 _ROUGH_CHOICES = 256
+_FAR = 1e30  # beyond any distance, and yet finite in a product
 _MOST_VISITS = 1 << 21  # held at once
 
 
@@ -30,57 +31,73 @@ class Cells:
     members: list[Ints]  # each cell's rows
     around: Ints  # for each cell, all cells from the nearest to the farthest
 
-    def groups(self) -> list[Ints]:
-        """All rows, cell by cell, in runs that lie together. Each is a task for one thread."""
-        rows = len(self.points)
-        count = max(-(-rows // MOST_QUERIES), min(8, -(-rows // 2048)))
-        return np.array_split(np.concatenate(self.members), count + count % 2 if count > 1 else 1)
+    def groups(self, rows: Ints) -> list[Ints]:
+        """The places in `rows`, cell by cell, in runs that lie together. Each is a task for one thread."""
+        order = np.argsort(self.homes[rows], kind="stable")
+        return [order[part] for part in tasks_of(len(rows), MOST_QUERIES)]
 
     def by_home(self, rows: Ints) -> Iterator[tuple[int, slice]]:
         """Cut `rows` into runs that share a cell."""
-        homes = self.homes[rows]
-        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(homes)) + 1), len(rows)]):
+        homes = self.homes.take(rows)
+        for start, stop in pairwise([0, *(np.flatnonzero(np.diff(homes)) + 1).tolist(), len(rows)]):
             yield int(homes[start]), slice(start, stop)
 
-    def clearances(self, home: int, rows: Ints, others: Ints) -> Floats:
-        """Others x rows: the way from each row of `home` to the plane halfway to each other cell's center.
+    def clearances(self, rows: Ints, others: Ints) -> Floats:
+        """The way from each row to the plane halfway between its cell's center and that of its `others` cell.
 
         No point of that cell can be nearer to the row.
         """
-        directions, halfway = _borders(self.centers[home], self.centers[others])
-        clearances = directions @ (self.points.take(rows, axis=0) - self.centers[home]).T
-        clearances += halfway[:, None]
-        return clearances
-
-    def own_clearances(self, rows: Ints, others: Ints) -> Floats:
-        """The same for rows of any cells, each with its own row of `others`."""
-        centers = self.centers[self.homes[rows], None]
+        centers = self.centers[self.homes[rows]]
         directions, halfway = _borders(centers, self.centers[others])
-        return np.vecdot(directions, self.points[rows, None] - centers) + halfway
+        return np.vecdot(directions, self.points[rows] - centers) + halfway
 
-    def visits(self, rows: Ints, radii: Floats, breadth: int | None = None) -> Iterator[tuple[int, Ints]]:
-        """Each cell, with those of `rows` (as places in it) from other cells whose ball crosses into it.
+    def crossings(self, rows: Ints, radii: Floats, others: Callable[[Ints], Ints]) -> tuple[Ints, Ints]:
+        """Where a row's clearance is within its radius: the cells, and places in `rows`, home by home.
 
-        A row considers only the `breadth` cells nearest to its own.
+        `others` gives each of some homes a row of cells to consider. The home itself counts for none.
         """
+        homes, runs = zip(*self.by_home(rows), strict=True)
+        around, own = others(np.array(homes)), self.centers[list(homes)]
+        points = np.ones((len(rows), own.shape[1] + 2), np.float32)
+        points[:, :-2] = self.points.take(rows, axis=0) - self.centers.take(self.homes.take(rows), axis=0)
+        points[:, -1] = -radii.clip(-_FAR)
+        cells, places = [], []
+        for part in chunks(len(homes), CACHED_VALUES // (around.shape[1] * points.shape[1])):
+            directions, halfway = _borders(own[part, None], self.centers.take(around[part], axis=0))
+            halfway[around[part] == np.array(homes[part])[:, None]] = _FAR
+            planes = np.dstack([directions, halfway, np.ones_like(halfway)])
+            for own_planes, beyond, run in zip(planes, around[part], runs[part], strict=True):
+                _, reached, inside = where(own_planes @ points[run].T <= 0)
+                cells.append(beyond.take(reached))
+                places.append(inside + run.start)
+        return np.concatenate(cells), np.concatenate(places, dtype=np.int32)
+
+    def visits(self, rows: Ints, radii: Floats) -> Iterator[tuple[int, Ints]]:
+        """Each cell, with those of `rows` (as places in it) from other cells whose ball crosses into it."""
         cells, places, waiting = [], [], 0
-        for home, run in self.by_home(rows):
-            others = self.around[home, :breadth]
-            others = others[others != home]
-            pairs = np.flatnonzero(self.clearances(home, rows[run], others) <= radii[run]).astype(np.int32)
-            reached = pairs // (run.stop - run.start)
-            cells.append(others.take(reached))
-            places.append(pairs - reached * (run.stop - run.start) + run.start)
-            if (waiting := waiting + len(pairs)) > _MOST_VISITS or run.stop == len(rows):
-                yield from _by_cell(np.concatenate(cells), np.concatenate(places))
+        for part in chunks(len(rows), _MOST_VISITS // len(self.centers)):
+            reached, inside = self.crossings(rows[part], radii[part], self.around.__getitem__)
+            cells.append(reached)
+            places.append(inside + part.start)
+            if (waiting := waiting + len(reached)) > _MOST_VISITS or part.stop == len(rows):
+                yield from by_number(np.concatenate(cells), np.concatenate(places, dtype=np.intp))
                 cells, places, waiting = [], [], 0
 
 
-def _by_cell(cells: Ints, places: Ints) -> Iterator[tuple[int, Ints]]:
-    places, counts = places[np.argsort(cells, kind="stable")].astype(np.intp), np.bincount(cells)
-    stops = np.cumsum(counts)
-    for cell in np.flatnonzero(counts):
-        yield int(cell), places[stops[cell] - counts[cell] : stops[cell]]
+def tasks_of(rows: int, most: int) -> list[slice]:
+    """Runs of equal length: enough to keep the threads busy, and the same however many there are."""
+    count = max(-(-rows // most), min(8, -(-rows // 2048)))
+    return chunks(rows, -(-rows // (count + count % 2 if count > 1 else 1)))
+
+
+def by_number(numbers: Ints, values: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each number that occurs, with its values in their order. 16-bit numbers sort in linear time."""
+    values, counts = values.take(np.argsort(numbers, kind="stable")), np.bincount(numbers)
+    present = np.flatnonzero(counts)
+    for number, (start, stop) in zip(
+        present.tolist(), pairwise([0, *np.cumsum(counts[present])]), strict=True
+    ):
+        yield number, values[start:stop]
 
 
 def _borders(center: Floats, others: Floats) -> tuple[Floats, Floats]:
@@ -99,14 +116,19 @@ def split_into_cells(
     count = int(np.clip(count, 1, _MOST_CELLS))
     sample = points[rng.choice(len(points), min(len(points), _SAMPLE_PER_CELL * count), replace=False)]
     # Random seeds follow the density, which evens out the cells; k-means++ would spend them on outliers.
-    centers = refine_centers(sample, sample[:count], np.ones(len(sample)), _LLOYD_STEPS)
+    centers = refine_centers(sample, sample[:count], np.ones(len(sample)), 1 if rough else _LLOYD_STEPS)
     centers = centers[np.concatenate(even_parts(centers, -(-count // 8)))]
     homes = (_assign_roughly if rough and count > 2 * _ROUGH_CHOICES else assign)(points, centers)
     is_kept = np.bincount(homes, minlength=count) >= min(least_rows, len(points))
     moved = np.flatnonzero(~is_kept[homes])
     centers, homes = centers[is_kept], (np.cumsum(is_kept) - 1)[homes].astype(np.int16)
     homes[moved] = assign(points[moved], centers)
-    around = np.argsort(squared_distances(centers, centers), axis=1).astype(np.int16)
+    around = np.vstack(
+        parallel_map(
+            lambda part: np.argsort(squared_distances(centers[part], centers), axis=1).astype(np.int16),
+            chunks(len(centers), 256),
+        )
+    )
     return Cells(points, centers, homes, _members(homes), around)
 
 

@@ -35,15 +35,15 @@ def project(points: Floats, rng: np.random.Generator) -> Floats:
 
 
 def estimating(projected: Floats, cosine: float) -> Floats:
-    """Rows whose distances rank more like the true ones, once a query's last column is set to zero.
+    """Rows whose distances to their `as_queries` rank more like the true ones.
 
     `cosine` is the typical one between what the projection drops of two neighbors.
     """
-    shares = np.sqrt([cosine, 1 - cosine], dtype=np.float32)
+    shares = np.sqrt([cosine, 1 - cosine, 0], dtype=np.float32)
     return np.hstack([projected[:, :-1], projected[:, -1:] * shares])
 
 
 def as_queries(rows: Floats) -> Floats:
-    """Zero the last column of these `estimating` rows, in place."""
-    rows[:, -1] = 0
+    """Swap the last two columns in place, which sets what two rows do not share at right angles."""
+    rows[:, -2:] = rows[:, [-1, -2]]
     return rows

@@ -7,7 +7,7 @@ import numpy as np
 from sslcli.arrays import Floats, Ints, chunks
 from sslcli.numerics.neighbors.distances import CACHED_VALUES, lift_points, lift_queries, middle
 from sslcli.numerics.neighbors.inverted_file import split_into_cells
-from sslcli.numerics.neighbors.probing import FULL_REACH
+from sslcli.numerics.neighbors.probing import WHOLE_RADIUS
 from sslcli.numerics.neighbors.search import searchable
 from sslcli.progress import step
 from sslcli.resources import parallel_map
@@ -26,7 +26,7 @@ def pairs_within(points: Floats, radius: float, seed: int = 0) -> Pairs:
         def pairs_of_group(rows: Ints) -> Pairs:
             homes = [(home, np.arange(run.start, run.stop)) for home, run in cells.by_home(rows)]
             found = []
-            for cell, places in (*homes, *cells.visits(rows, np.full(len(rows), radius * FULL_REACH.share))):
+            for cell, places in (*homes, *cells.visits(rows, np.full(len(rows), radius * WHOLE_RADIUS))):
                 visitors, members = rows[places], cells.members[cell]
                 for near, far, distances in _close(cells.points[visitors], cells.points[members], radius):
                     once = visitors[near] < members[far]
@@ -34,7 +34,7 @@ def pairs_within(points: Floats, radius: float, seed: int = 0) -> Pairs:
             advance(len(rows))
             return _joined(found)
 
-        return _joined(parallel_map(pairs_of_group, cells.groups()))
+        return _joined(parallel_map(pairs_of_group, cells.groups(np.arange(len(points)))))
 
 
 def estimate_pairs_within(points: Floats, radius: float, seed: int = 0) -> float:

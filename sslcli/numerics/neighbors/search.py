@@ -7,7 +7,7 @@ from sslcli.errors import SslError
 from sslcli.numerics.neighbors.approximate import approximate_neighbors
 from sslcli.numerics.neighbors.exact import Neighbors, rank, rank_rows, scan
 from sslcli.numerics.neighbors.inverted_file import split_into_cells
-from sslcli.numerics.neighbors.probing import FULL_REACH, Prober
+from sslcli.numerics.neighbors.probing import probe
 
 __all__ = ["Neighbors", "nearest_among", "nearest_neighbors"]
 
@@ -30,7 +30,7 @@ def nearest_neighbors(points: Floats, k: int, *, exact: bool = False, seed: int 
     is_quick = columns <= _FEW_COLUMNS or rows * rows * (columns + 16) <= _QUICK_PRODUCTS
     if not (exact or is_quick) and (found := approximate_neighbors(points, k, rng)) is not None:
         return found
-    return Prober(points, split_into_cells(points, k + 1, rng), k + 1).search(k, FULL_REACH)
+    return probe(split_into_cells(points, k + 1, rng), k)
 
 
 def nearest_among(queries: Floats, points: Floats, k: int) -> Neighbors:

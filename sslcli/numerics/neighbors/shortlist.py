@@ -18,8 +18,8 @@ from sslcli.numerics.neighbors.distances import (
 
 MOST_QUERIES = 1 << 16  # so that hits can be grouped by a radix sort of 16-bit row numbers
 _BLOCK_POINTS = 1024
-_SHUFFLE = 2654435761  # multiplying by an odd number permutes the integers below 2^31
-_BEYOND_TIES = 1 - 1e-5  # a point must beat the worst one kept by more than rounding, or ties would flood in
+SHUFFLE = 2654435761  # multiplying by an odd number permutes the integers below 2^31
+BEYOND_TIES = 1 - 1e-5  # a point must beat the worst one kept by more than rounding, or ties would flood in
 
 
 class PointBlock:
@@ -63,7 +63,7 @@ class Shortlist:
         # Each query scrambles the indices in its own way. Were ties won by the lowest index, the first rows
         # of a table of categories would become hubs, and a table sorted by class would favor its first class.
         mixture = np.einsum("ij,j->i", queries, np.sin(np.arange(1, queries.shape[1] + 1, dtype=np.float32)))
-        self._salts = (mixture.view(np.uint32) * np.uint32(_SHUFFLE) >> 1).astype(np.int32)
+        self._salts = (mixture.view(np.uint32) * np.uint32(SHUFFLE) >> 1).astype(np.int32)
 
     def offer(self, rows: Ints, block: PointBlock) -> None:
         """Show a block to the queries `rows`. The first block that a query sees has at least k points."""
@@ -72,12 +72,11 @@ class Shortlist:
             batch = rows[part]
             excess = self._lifted.take(batch, axis=0) @ lifted
             if self._has_limit[batch[0]]:
-                hits = (excess < 0).ravel().nonzero()[0]
+                hits, places, columns = where(excess < 0)
             else:
                 bounds = kth_at_most(excess, self._k)
-                hits = (excess <= bounds[:, None]).ravel().nonzero()[0]
-            places = hits // excess.shape[1]
-            hit_rows, indices = batch[places], block.indices[hits - places * excess.shape[1]]
+                hits, places, columns = where(excess <= bounds[:, None])
+            hit_rows, indices = batch[places], block.indices[columns]
             self._hits.append((hit_rows, indices, excess.take(hits) + self._limits[hit_rows]))
             if not self._has_limit[batch[0]]:
                 self._tighten(batch, bounds)
@@ -87,7 +86,7 @@ class Shortlist:
 
     def indices(self) -> Ints:
         self._settle()
-        return _times(unpack(self._keys)[1] ^ self._salts[:, None], pow(_SHUFFLE, -1, 1 << 31))
+        return _times(unpack(self._keys)[1] ^ self._salts[:, None], pow(SHUFFLE, -1, 1 << 31))
 
     def radii(self, share: float) -> Floats:
         """That share of the distance that a point must beat, or minus infinity for a doubtful query."""
@@ -100,7 +99,7 @@ class Shortlist:
 
     def _tighten(self, rows: Ints, kth: Floats) -> None:
         norms = self._norms[rows]
-        self._limits[rows] = np.where(lost_in_rounding(kth, norms), -norms, kth * _BEYOND_TIES)
+        self._limits[rows] = np.where(lost_in_rounding(kth, norms), -norms, kth * BEYOND_TIES)
         self._lifted[rows, -2] = norms - self._limits[rows]
         self._has_limit[rows] = True
 
@@ -109,7 +108,7 @@ class Shortlist:
             return
         rows, indices, squared = (np.concatenate(parts) for parts in zip(*self._hits, strict=True))
         self._hits, self._hit_count = [], 0
-        keys = pack(np.abs(squared), _times(indices, _SHUFFLE) ^ self._salts[rows])
+        keys = pack(np.abs(squared), _times(indices, SHUFFLE) ^ self._salts[rows])
         keys = np.append(keys[np.argsort(rows.astype(np.uint16), kind="stable")], NO_KEY)
         counts = np.bincount(rows)
         starts = np.cumsum(counts) - counts
@@ -127,6 +126,13 @@ class Shortlist:
             width *= 2
 
 
+def where(is_hit: Mask) -> tuple[Ints, Ints, Ints]:
+    """Flat positions, rows and columns. Many times quicker than `nonzero` on two axes."""
+    hits = is_hit.ravel().nonzero()[0]
+    rows = hits // is_hit.shape[1]
+    return hits, rows, hits - rows * is_hit.shape[1]
+
+
 def _times(indices: Ints, factor: int) -> Ints:
     return (indices.view(np.uint32) * np.uint32(factor) & np.uint32(0x7FFFFFFF)).view(np.int32)
 
@@ -136,7 +142,7 @@ def kth_at_most(values: Floats, k: int) -> Floats:
     while values.shape[1] >= 8 * k:
         half = values.shape[1] // 2
         values = np.minimum(values[:, :half], values[:, half : 2 * half])
-    return np.sort(values, axis=1)[:, k - 1]
+    return np.sort(values, axis=1)[:, k - 1].copy()
 
 
 def nearest_offered(

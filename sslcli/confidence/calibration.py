@@ -30,6 +30,7 @@ MOST_VALUES = 20_000_000
 BATCH_VALUES = 2_000_000
 ENOUGH_TYPICAL = 1000
 SHARE_STEPS = 2
+ROUNDING = 1e-5  # of a score's size
 CROSS_FITS = 4  # where the held-out labels form one fold
 
 
@@ -85,12 +86,13 @@ class Calibrator:
         self._seen = np.sort(np.random.default_rng(0).permutation(len(folds.rows))[:most])
         typical = np.stack([_honest_scores(each, folds, typical_rows) for each in experts], dtype=np.float32)
         held_out = np.stack([expert.held_out[self._seen] for expert in experts], dtype=np.float32)
+        is_blind = [_is_blind(scores, each, folds) for scores, each in zip(typical, experts, strict=True)]
         # The mean of a few open rows strays from that of many labels by chance, which would pass for a shift.
         lacking = min(2 * len(self._seen), ENOUGH_TYPICAL) - len(typical_rows)
         added = np.random.default_rng(0).permutation(len(self._seen))[: max(lacking, 0)]
         typical = np.hstack([typical, held_out[:, added]])
         self._values = typical.size + held_out.size
-        self._scales = scales_of(typical, held_out)
+        self._scales = scales_of(typical, held_out) * np.logical_not(is_blind)
         held_out = compressed(held_out, self._scales[:, None, None])
         kinds = np.array([[expert.kind == kind for kind in self._weigher.kinds] for expert in experts])
         typical = compressed(typical, self._scales[:, None, None])
@@ -156,6 +158,19 @@ def _honest_scores(expert: Expert, folds: Folds, rows: Ints) -> Floats:
     _, here, there = np.intersect1d(rows, folds.rows, assume_unique=True, return_indices=True)
     scores[here] = expert.held_out[there]
     return scores
+
+
+def _is_blind(typical: Floats, expert: Expert, folds: Folds) -> bool:
+    """Whether each of its fits scores all rows alike. Then only the fits differ, which is no evidence."""
+
+    def are_alike(scores: Floats) -> bool:
+        return bool(np.ptp(scores, axis=0).max() <= ROUNDING * np.abs(scores).max())
+
+    return (
+        len(folds.rows) > folds.count
+        and are_alike(typical)
+        and all(are_alike(expert.held_out[members]) for members in folds.members())
+    )
 
 
 def _over_floors(logits: Floats, floors: Floats) -> Floats:

@@ -67,11 +67,12 @@ def test_a_users_own_cluster_column_is_not_overwritten(own):
     assert sslcli.cluster(sslcli.cluster(frame), clusters=5)["ssl_cluster"].nunique() == 5
 
 
-def test_a_graph_that_links_every_pair_gives_no_confidence():
-    points, truth = blobs(rows=90, columns=3, classes=3)
-    graph = sslcli.build_graph(frame_of(points, hide(truth, 4)), method="epsilon", epsilon=1e9)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_graph_that_links_every_pair_gives_no_confidence(seed):
+    points, truth = blobs(seed, rows=90, columns=3, classes=3)
+    graph = sslcli.build_graph(frame_of(points, hide(truth, 4, seed)), method="epsilon", epsilon=1e9)
     out = sslcli.propagate(graph, method="poisson-mbo")
-    assert out["label_confidence"][out["label"].isna()].mean() < 0.6
+    assert out["label_confidence"][out["label"].isna()].mean() < 0.4
 
 
 def test_labels_of_mixed_types_keep_them():

@@ -6,6 +6,7 @@ Blending beats picking one, since a few held-out labels cannot tell the best fro
 from sslcli.blend.experts import fit_experts
 from sslcli.blend.explanation import explained
 from sslcli.blend.graph_only import learn_on_graph
+from sslcli.blend.pilot import promising_experts
 from sslcli.confidence.copy_votes import copy_votes
 from sslcli.confidence.far_groups import far_group_doubt
 from sslcli.confidence.inference import Inference, infer
@@ -26,7 +27,7 @@ def learn(task: Task) -> Inference:
 def _from_labels(task: Task) -> Inference:
     if not task.has_features:
         return learn_on_graph(task)
-    experts = fit_experts(task)
+    experts = fit_experts(task, table=promising_experts(task))
     with step("Weighing the methods"):
         adjustments = [find(task) for find in ADJUSTMENTS]
         inference = with_convergence(task, infer(task, list(experts.values()), adjustments))

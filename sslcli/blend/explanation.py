@@ -19,7 +19,7 @@ def explained(
         family = entry.family.value
         relied[family] = round(relied.get(family, 0) + inference.details["weights"][entry.name], 3)
     parts = [f"{family} ({part:.0%})" for family, part in sorted(relied.items(), key=lambda each: -each[1])]
-    lines = [f"Relied on {', '.join(parts[:-1])} and {parts[-1]}."]
+    lines = [f"Relied on {' and '.join(filter(None, [', '.join(parts[:-1]), parts[-1]]))}."]
     inference = inference.adding(relied_on=relied, explanation=lines)
     if not len(truth := task.held_out_classes):
         return inference

@@ -47,3 +47,11 @@ def test_limits_are_seen(machine, own, files):
 def test_without_cgroups_the_machine_is_the_limit(machine):
     assert resources.memory_limit() > 10**8
     assert resources.thread_count() == 64
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_work_side_by_side_gives_both_results_or_the_error(threads):
+    with resources.limited_threads(threads):
+        assert resources.side_by_side(lambda: resources.parallel_map(abs, [-1, -2]), lambda: 3) == ([1, 2], 3)
+        with pytest.raises(ZeroDivisionError):
+            resources.side_by_side(lambda: 1, lambda: 1 / 0)

@@ -21,6 +21,7 @@ from sslcli.confidence.on_graph import graph_experts
 from sslcli.confidence.task import Task
 from sslcli.progress import step
 from sslcli.resources import parallel_map
+from sslcli.workspace.inputs import MANY_ROWS
 
 
 class Family(Enum):
@@ -149,6 +150,11 @@ def labeled_only_experts(task: Task) -> list[Expert]:
     return list(fit_experts(task, [Family.LABELED]).values())
 
 
+def _is_long(entry: Entry, task: Task) -> bool:
+    """A solve for each fold, or a new view of very many rows."""
+    return entry.fit is green.graph_expert or (entry.kind is Kind.NEIGHBORHOODS and task.size > MANY_ROWS)
+
+
 def _fitted(entries: list[Entry], task: Task) -> list[Expert]:
     entries = [entry for entry in entries if entry.applies(task)]
     with step("Fitting the methods", len(entries)) as advance:
@@ -158,6 +164,6 @@ def _fitted(entries: list[Entry], task: Task) -> list[Expert]:
             advance(1)
             return expert
 
-        # A solve for each fold can outlast all the rest, and within a worker it would have only one core.
-        solved = {entry: fit(entry) for entry in entries if entry.fit is green.graph_expert}
-        return parallel_map(lambda entry: solved.get(entry) or fit(entry), entries)
+        # These can outlast all the rest, and within a worker they would have only one core.
+        first = {entry: fit(entry) for entry in entries if _is_long(entry, task)}
+        return parallel_map(lambda entry: first.get(entry) or fit(entry), entries)

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypedDict, cast
 
 import numpy as np
 
-from sslcli.confidence.claims import assess
 from sslcli.confidence.folds import Folds
 from sslcli.confidence.grading import gain, grade, share
 from sslcli.confidence.table_tasks import labels_and_tasks
 from sslcli.confidence.task import Task
 from sslcli.confidence.twins import with_twins_grouped
-from sslcli.confidence.validation import Trial, on_the_table, pick_in_each_fold, run_trial
+from sslcli.confidence.validation import Trial, on_the_table, pick_in_each_fold, run_trial, table_estimate
 from sslcli.dataset.labels.labels import Labels
 from sslcli.dataset.labels.requirements import refuse_tags, require_classes
 from sslcli.errors import SslError, UsageError
@@ -118,7 +118,8 @@ def run(workspace: Workspace, options: Options) -> Summary | TruthSummary:
     # Raises for a stale graph, which the user has to fix and is no reason to skip a method.
     _ = TableInputs(workspace).stored
     has_tags = any(labels.tags for labels in workspace.labels)
-    tasks = (tasks_with_tags if has_tags else labels_and_tasks)(workspace, options.class_shares)
+    make_tasks = tasks_with_tags if has_tags else partial(labels_and_tasks, for_blend=False)
+    tasks = make_tasks(workspace, options.class_shares)
     candidates = options.candidates
     sources = {each.builder: TableInputs(workspace, each.builder) for each in candidates if each.builder}
     columns: list[Comparison | TagComparison] = [
@@ -221,7 +222,7 @@ def _compare(
     held_out = share("accuracy", int(np.sum(picked.classes == truth)), len(truth))
     best = next(each for each in ranked if each in candidates)
     with step("Labeling the table"):
-        estimate = assess(task_for(best), best.method.load()(task_for(best))).accuracy
+        estimate = table_estimate(best.method.load(), task_for(best), trials[best])
     table_accuracy, is_fair, cautions = on_the_table(estimate, held_out["accuracy"], best.name, labels.column)
     notes += cautions
     comparison = {

@@ -21,13 +21,14 @@ from sslcli.confidence.accuracy import (
     known_bias,
 )
 from sslcli.confidence.adjustments import Adjustment
-from sslcli.confidence.inference import Inference
+from sslcli.confidence.inference import COSTLY_ROWS, Inference
 from sslcli.confidence.label_shift import factors_for_shares, rescaled
 from sslcli.confidence.random_sample import random_sample
 from sslcli.confidence.shift import Shift, quantiles_in
 from sslcli.confidence.task import Task
 from sslcli.confidence.twins import with_twins_grouped
 from sslcli.confidence.unlabeled_clusters import unlabeled_clusters
+from sslcli.resources import side_by_side
 
 LEAST_OPEN_ROWS = 20  # with fewer, only a plain difference from the labeled ones shows
 LEAST_COMPARED_ROWS = 3  # with fewer, their quantiles mean nothing
@@ -52,7 +53,10 @@ class Claims:
 def run_method(learn: Callable[[Task], Inference], task: Task) -> Claims:
     """The one way from given labels to probabilities that users see."""
     task = with_twins_grouped(task)
-    inference = learn(task)
+    # On a large table this fills the gaps in which the method uses one core.
+    inference = side_by_side(
+        lambda: learn(task), lambda: task.size > COSTLY_ROWS and task.inputs.random_order
+    )[0]
     if task.outside is None and task.given.counts.all() and len(task.open_sample) and is_lopsided(task):
         _blend_in_undersampled(learn, task, inference.probabilities)
     return assess(task, inference)

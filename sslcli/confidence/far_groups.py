@@ -11,6 +11,8 @@ from sslcli.confidence.adjustments import Adjustment
 from sslcli.confidence.islands import islands
 from sslcli.confidence.task import Task
 from sslcli.graphs.views import smoothed_view
+from sslcli.numerics.neighbors.exact import rank
+from sslcli.numerics.neighbors.kmeans import assign
 from sslcli.numerics.neighbors.search import nearest_among, nearest_neighbors
 
 # A group counts if random labeling would have put this many labels in it, or if no edge leaves it.
@@ -59,7 +61,8 @@ def far_groups(task: Task) -> list[Ints]:
         points = smoothed_view(laplacian, task.features)
         # Far means farther from a label than nearly every label is from the next.
         usual = np.quantile(nearest_neighbors(points[given.rows], 1).distances, 0.9)
-        is_far |= nearest_among(points, points[given.rows], 1).distances[:, 0] > usual
+        labels = points[given.rows]
+        is_far |= rank(points, labels, assign(points, labels)[:, None], 1).distances[:, 0] > usual
     least = max(LEAST_ROWS, LEAST_SHARE * task.size)
     island_of = islands(task.features.dense, task.sample(MOST_ANCHORS))
     is_empty = np.bincount(island_of, ~task.is_open) == 0

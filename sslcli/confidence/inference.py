@@ -90,7 +90,7 @@ def infer(task: Task, experts: Sequence[Expert], adjustments: Sequence[Adjustmen
             )
             advance(part.stop - part.start)
 
-        parallel_map(fill, chunks(len(wanted), min(2048, CHUNK_VALUES // task.given.class_count + 256)))
+        parallel_map(fill, chunks(len(wanted), min(8192, CHUNK_VALUES // task.given.class_count + 256)))
     weights |= {
         each.name: round(float(part), 3) for each, part in zip(experts, calibration.parts, strict=True)
     }

@@ -25,9 +25,11 @@ SCORE_COPIES = 4
 ROW_BYTES = 600
 
 
-def tasks_for(workspace: Workspace, class_shares: str | None = None) -> list[Task]:
+def tasks_for(
+    workspace: Workspace, class_shares: str | None = None, *, for_blend: bool = False
+) -> list[Task]:
     """A task for each label column, from its labels alone. They share the features and the graph."""
-    inputs = TableInputs(workspace)
+    inputs = TableInputs(workspace, for_blend=for_blend)
     return [task_for(workspace, labels, inputs, class_shares) for labels in workspace.labels]
 
 
@@ -53,7 +55,7 @@ def classes_of(workspace: Workspace) -> Classes | None:
 def outside_task(workspace: Workspace, classes: Classes, class_shares: str | None = None) -> Task | None:
     """A task with evidence from outside the labels, if there is any. Its classes need have no label."""
     labels, votes = classes.labels, classes.votes
-    inputs: Inputs = TableInputs(workspace)
+    inputs: Inputs = TableInputs(workspace, for_blend=True)
     if votes and not (inputs.links is not None or workspace.feature_columns):
         inputs = VoteInputs(workspace, votes)
     if len(labels.names) < 2:
@@ -74,10 +76,14 @@ def evidence_task(workspace: Workspace) -> Task | None:
     return outside_task(workspace, classes) if classes else None
 
 
-def labels_and_tasks(workspace: Workspace, class_shares: str | None = None) -> list[tuple[Labels, Task]]:
+def labels_and_tasks(
+    workspace: Workspace, class_shares: str | None = None, *, for_blend: bool = True
+) -> list[tuple[Labels, Task]]:
     """For the blend, which learns from --guess and --classes too. The labels name all the task's classes."""
     if (classes := classes_of(workspace)) is None:
-        return list(zip(workspace.labels, tasks_for(workspace, class_shares), strict=True))
+        return list(
+            zip(workspace.labels, tasks_for(workspace, class_shares, for_blend=for_blend), strict=True)
+        )
     if task := outside_task(workspace, classes, class_shares):
         return [(classes.labels, task)]
     own = workspace.labels[0]
@@ -86,7 +92,7 @@ def labels_and_tasks(workspace: Workspace, class_shares: str | None = None) -> l
     if missing := classes.labels.names[len(own.names) :]:
         note = f"No row has the label {listing(missing)}, so none was given it. Label a few such rows."
         own = replace(own, notes=(*own.notes, note))
-    return [(own, tasks_for(workspace, class_shares)[0])]
+    return [(own, tasks_for(workspace, class_shares, for_blend=for_blend)[0])]
 
 
 def _too_little(workspace: Workspace, classes: Classes) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sslcli.arrays import UNLABELED, Floats, Ints
 from sslcli.confidence.accuracy import Estimate, NoEstimate
+from sslcli.confidence.claims import assess
 from sslcli.confidence.folds import Folds
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.on_graph import unreached_rows
@@ -23,6 +24,8 @@ class Trial:
     guesses: Guesses  # for the folds' rows
     own_accuracy: Floats  # for each of them, what the method measured on labels other than its fold's
     seconds: float  # of a typical run
+    # Those of the folds' rows and of the open sample, if one run had all the labels.
+    probabilities: tuple[Floats, Floats] | None = None
 
 
 def run_trial(learn: Callable[[Task], Inference], task: Task, folds: Folds) -> Trial:
@@ -48,7 +51,7 @@ def run_trial(learn: Callable[[Task], Inference], task: Task, folds: Folds) -> T
 def _own_trial(learn: Callable[[Task], Inference], task: Task) -> Trial:
     """From one run, in which each fold is scored by experts and weights that were fitted without it."""
     started = perf_counter()
-    inference = learn(task.trial(task.given, task.folds.rows))
+    inference = learn(task.trial(task.given, np.union1d(task.folds.rows, task.open_sample)))
     seconds, held_out = perf_counter() - started, inference.held_out
     classes = held_out.argmax(axis=1)
     if inference.unreached is not None and not inference.has_fallback:
@@ -59,7 +62,18 @@ def _own_trial(learn: Callable[[Task], Inference], task: Task) -> Trial:
     right = classes == task.held_out_classes
     half = np.arange(len(right)) % 2  # there may be only one fold, so each half picks for the other
     own_accuracy = np.bincount(half, right) / np.bincount(half)
-    return Trial(Guesses(classes, held_out.max(axis=1)), own_accuracy[1 - half], seconds)
+    probabilities = held_out, inference.probabilities[task.open_sample]
+    return Trial(Guesses(classes, held_out.max(axis=1)), own_accuracy[1 - half], seconds, probabilities)
+
+
+def table_estimate(learn: Callable[[Task], Inference], task: Task, trial: Trial) -> Estimate | NoEstimate:
+    """The method's accuracy on the open rows. Only a sample of them is read, which its trial may hold."""
+    if trial.probabilities is None:
+        return assess(task, learn(task)).accuracy
+    held_out, typical = trial.probabilities
+    probabilities = np.full((task.size, held_out.shape[1]), 1 / held_out.shape[1], np.float32)
+    probabilities[task.open_sample] = typical
+    return assess(task, Inference(probabilities, held_out)).accuracy
 
 
 def cross_fitted(task: Task, without: Callable[[Ints], Floats]) -> Floats:

@@ -27,18 +27,21 @@ def bin_edges(ordered: Floats) -> Floats:
 
 def bin_counts(columns: Floats, edges: Floats) -> csr_array:
     sizes = np.isfinite(edges).sum(axis=1) + 1
-    bins = np.zeros(columns.shape, np.int32)
+    bins = np.zeros(columns.shape, np.int8)
     for edge in edges.T:
-        bins += columns > edge[:, None]
+        bins += (columns > edge[:, None]).view(np.int8)
     bins[np.isnan(columns)] = -1
     return indicators(bins, sizes)
 
 
 def indicators(codes: Ints, sizes: Ints) -> csr_array:
     """One-hot rows from codes of shape (columns, rows). A negative code marks nothing."""
-    present = (codes >= 0).T
-    indices = (codes + (np.cumsum(sizes) - sizes).astype(np.int32)[:, None]).T[present]
-    starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))]).astype(np.int32)
-    return csr_array(
-        (np.ones(len(indices), np.float32), indices, starts), shape=(len(present), int(sizes.sum()))
+    indices = (codes + (np.cumsum(sizes) - sizes).astype(np.int32)[:, None]).T.ravel()
+    starts = np.arange(codes.shape[1] + 1, dtype=np.int32) * len(codes)
+    marks = csr_array(
+        ((codes >= 0).T.astype(np.float32, order="C").ravel(), indices, starts),
+        shape=(codes.shape[1], int(sizes.sum())),
     )
+    if codes.min(initial=0) < 0:
+        marks.eliminate_zeros()
+    return marks

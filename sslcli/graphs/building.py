@@ -11,6 +11,7 @@ from sslcli.errors import UsageError
 from sslcli.graphs.edges import either_way
 from sslcli.graphs.graph import Graph, GraphMaker
 from sslcli.graphs.space import Space
+from sslcli.numerics.neighbors.approximate import LEAST_RECALL
 from sslcli.numerics.neighbors.duplicates import distinct_rows
 
 # A builder that uses labels returns a GraphMaker, so that each fold can have a graph from its own labels.
@@ -38,6 +39,7 @@ def graph_maker(
     origin: Floats | None = None,
     metric: str = "euclidean",
     exact: bool = False,
+    recall: float = LEAST_RECALL,
     seed: int = 0,
 ) -> GraphMaker:
     """Run `builder(space, **settings)` on the distinct rows: all the work that needs no labels.
@@ -51,7 +53,7 @@ def graph_maker(
         points = _directions(points, origin)
     first, inverse = distinct_rows(points)
     copies = len(points) - len(first)
-    space = Space(points[first] if copies else points, seed, exact, metric)
+    space = Space(points[first] if copies else points, seed, exact, metric, recall)
     size = len(space)
     built = builder(space, **settings) if size > 1 else Graph(csr_array((size, size), dtype=np.float32))
 

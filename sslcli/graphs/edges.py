@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from sslcli.arrays import Floats, Ints
 from sslcli.errors import SslError
 from sslcli.numerics.neighbors.search import Neighbors
+from sslcli.numerics.sparse_rows import map_rows
 from sslcli.resources import require_memory
 
 EDGE_LIMIT = 200_000_000  # links, counted from each row that asks for one
@@ -63,14 +64,19 @@ def weighted(lengths: csr_array, weights: str, sigma: float | None, radii: Float
     if weights == "binary":
         values = np.ones(lengths.nnz, np.float32)
     else:
-        with np.errstate(over="ignore", divide="ignore"):
-            if sigma is None:
-                roots = np.sqrt(np.maximum(radii, _LEAST_LENGTH, dtype=np.float32))
-                values = 2 * lengths.data / (roots.repeat(np.diff(lengths.indptr)) * roots[lengths.indices])
-            else:
-                values = lengths.data / np.float32(sigma * np.sqrt(2))
-            values *= -values
-        np.exp(values, out=values)
+        roots = np.sqrt(np.maximum(radii, _LEAST_LENGTH, dtype=np.float32))
+
+        def gaussian(run: csr_array, rows: slice) -> Floats:
+            with np.errstate(over="ignore", divide="ignore"):
+                if sigma is None:
+                    scaled = (
+                        2 * run.data / (roots[rows].repeat(np.diff(run.indptr)) * roots.take(run.indices))
+                    )
+                else:
+                    scaled = run.data / np.float32(sigma * np.sqrt(2))
+                return np.exp(scaled * -scaled)
+
+        values = np.concatenate(map_rows(gaussian, lengths))
         if sigma is not None and len(values) and values.max() < LEAST_WEIGHT:
             raise SslError(
                 f"--sigma {sigma:g} leaves no weight on any edge: linked rows are typically "

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sslcli.arrays import Floats
+from sslcli.numerics.neighbors.approximate import LEAST_RECALL
 from sslcli.numerics.neighbors.search import Neighbors, nearest_neighbors
 
 
@@ -15,6 +16,7 @@ class Space:
     seed: int = 0
     exact: bool = False
     metric: str = "euclidean"  # under "cosine" the points are unit rows
+    recall: float = LEAST_RECALL  # of a search that is not exact
     _found: Neighbors | None = field(default=None, init=False, repr=False)
     _moved: "Space | None" = field(default=None, init=False, repr=False)
 
@@ -25,12 +27,14 @@ class Space:
         """Each point's k nearest others, or all of them where there are fewer."""
         k = min(k, len(self) - 1)
         if self._found is None or self._found.indices.shape[1] < k:
-            self._found = nearest_neighbors(self.points, k, exact=self.exact, seed=self.seed)
+            self._found = nearest_neighbors(
+                self.points, k, exact=self.exact, recall=self.recall, seed=self.seed
+            )
         return Neighbors(self._found.indices[:, :k], self._found.distances[:, :k], self._found.recall)
 
     def moved(self, points: Floats) -> "Space":
         """The same rows in other coordinates. Searches there are reported here."""
-        self._moved = Space(points, self.seed, self.exact, self.metric)
+        self._moved = Space(points, self.seed, self.exact, self.metric, self.recall)
         return self._moved
 
     def search_details(self) -> dict[str, Any]:

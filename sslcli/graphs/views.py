@@ -11,13 +11,15 @@ from sslcli.features.matrices import Features
 from sslcli.numerics.laplace.contraction import Contraction
 from sslcli.numerics.laplace.laplacian import Laplacian
 from sslcli.numerics.laplace.solver import degrees_of
-from sslcli.numerics.reduction import fit_reduction
+from sslcli.numerics.reduction import fit_reduction, sample_rows
+from sslcli.numerics.sparse_rows import map_rows
 from sslcli.resources import parallel_map
 
 METRIC_EDGES = 60_000
 METRIC_SHRINKAGE = 0.05
 SMOOTHING_STEPS = 6
 COARSE_STEPS = 2
+MEASURED_ROWS = 50_000
 
 # Kept as long as the graph is, since every set of labels on it needs the same.
 _smoothed: WeakKeyDictionary[Laplacian, tuple[Features, Floats]] = WeakKeyDictionary()
@@ -64,7 +66,7 @@ def _smooth_on_aggregates(points: Floats, coarse: Contraction) -> Floats:
     volumes = np.maximum(np.bincount(coarse.aggregates, coarse.degrees), 1e-30).astype(np.float32)[:, None]
     staying = volumes - degrees_of(between).astype(np.float32)[:, None]
     for _ in range(COARSE_STEPS):
-        means = (between @ means + staying * means) / volumes
+        means = _step(between, staying, volumes, means)
     smoothed = np.empty_like(points)
 
     def fill(rows: slice) -> None:
@@ -75,6 +77,10 @@ def _smooth_on_aggregates(points: Floats, coarse: Contraction) -> Floats:
     return unit_size(smoothed)
 
 
+def _step(between: csr_array, staying: Floats, volumes: Floats, means: Floats) -> Floats:
+    return np.vstack(map_rows(lambda run, at: (run @ means + staying[at] * means[at]) / volumes[at], between))
+
+
 def whitened_view(points: Floats, weights: csr_array, seed: int) -> Floats:
     """Shrink the directions in which neighbors differ, and so bring out those in which only far rows do."""
     edges = np.sort(
@@ -83,10 +89,21 @@ def whitened_view(points: Floats, weights: csr_array, seed: int) -> Floats:
     gaps = points[np.searchsorted(weights.indptr, edges, side="right") - 1] - points[weights.indices[edges]]
     spreads, directions = np.linalg.eigh((gaps.T @ gaps).astype(np.float64))
     scales = (np.maximum(spreads, 0) + (METRIC_SHRINKAGE * spreads.mean() or 1)) ** -0.5
-    return unit_size(points @ (directions * scales / scales.max()).astype(np.float32))
+    turn, whitened = (directions * scales / scales.max()).astype(np.float32), np.empty_like(points)
+    parallel_map(lambda rows: np.matmul(points[rows], turn, out=whitened[rows]), chunks(len(points), 16_384))
+    return unit_size(whitened)
 
 
 def unit_size(points: Floats) -> Floats:
-    points -= points.mean(axis=0, dtype=np.float64).astype(points.dtype)
-    points /= np.sqrt(np.einsum("ij,ij->", points, points, dtype=np.float64) / len(points)) or 1
+    """In place. A large table is measured on a sample."""
+    rows = sample_rows(len(points), MEASURED_ROWS, 0)
+    mean = points[rows].mean(axis=0, dtype=np.float64).astype(points.dtype)
+    sample = points[rows] - mean
+    size = np.sqrt(np.einsum("ij,ij->", sample, sample, dtype=np.float64) / len(sample)) or 1
+
+    def scale(part: slice) -> None:
+        points[part] -= mean
+        points[part] /= points.dtype.type(size)
+
+    parallel_map(scale, chunks(len(points), 16_384))
     return points

@@ -12,6 +12,8 @@ from sslcli.graphs.builders import knn
 from sslcli.graphs.building import build_graph
 from sslcli.numerics.laplace.laplacian import Laplacian
 
+MANY_ROWS = 250_000  # from here, each pass over the graph takes a noticeable time
+
 
 class Inputs:
     """Inputs held as arrays. Without a `laplacian`, the default graph is built on first use."""

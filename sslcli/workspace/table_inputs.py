@@ -16,7 +16,8 @@ from sslcli.dataset.recipe import Stage
 from sslcli.errors import SslError, UsageError
 from sslcli.features.matrices import Features
 from sslcli.given import Given
-from sslcli.graphs.building import graph_maker
+from sslcli.graphs.builders import knn
+from sslcli.graphs.building import build_graph, graph_maker
 from sslcli.graphs.graph import Graph, GraphMaker
 from sslcli.graphs.links import with_links
 from sslcli.graphs.storage import GRAPH_COLUMNS, GraphInfo, label_fingerprint, stored_graph
@@ -25,10 +26,13 @@ from sslcli.progress import step
 from sslcli.registry import Method, find_method
 from sslcli.registry.graphs import USING_LABELS
 from sslcli.workspace.described_classes import class_points
-from sslcli.workspace.inputs import Inputs
+from sslcli.workspace.inputs import MANY_ROWS, Inputs
 from sslcli.workspace.joined import Joined
 from sslcli.workspace.workspace import Workspace
 
+# The blend solves a large table's graph on groups of rows, which a rough graph joins just as well. A single
+# method needs the default, since it leaves blank the rows that no edge reaches.
+ROUGH_K, ROUGH_RECALL = 6, 0.85
 _KEPT_GRAPHS = 6  # label-built graphs held in memory: one for each of five folds, and one for all labels
 
 
@@ -36,10 +40,16 @@ class TableInputs(Inputs):
     """Each part is built on first use.
 
     The graph is that of a named `builder`, else the stored one, else the recipe's, else the default one.
+    `for_blend` says that no single method will read it.
     """
 
     def __init__(
-        self, workspace: Workspace, builder: Method | None = None, settings: Mapping[str, Any] | None = None
+        self,
+        workspace: Workspace,
+        builder: Method | None = None,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        for_blend: bool = False,
     ) -> None:
         self._workspace, self._builder, self._settings = workspace, builder, settings or {}
         self._holder = workspace.graph_file or workspace.table
@@ -47,9 +57,10 @@ class TableInputs(Inputs):
             column in workspace.table.data.column_names for column in GRAPH_COLUMNS
         )
         self.info = GraphInfo.read(self._holder.data, self._holder.name) if self._has_stored else None
-        self._stage = workspace.last_stage("build-graph") or Stage(
-            "build-graph", None, {"seed": workspace.seed}
-        )
+        built = workspace.last_stage("build-graph")
+        self._stage = built or Stage("build-graph", None, {"seed": workspace.seed})
+        is_default = not (builder or built or self._has_stored)
+        self._is_rough = for_blend and is_default and workspace.table.data.num_rows > MANY_ROWS
         self.graph_uses_labels = (
             builder.name if builder else (self.info or self._stage).method
         ) in USING_LABELS
@@ -155,6 +166,11 @@ class TableInputs(Inputs):
 
     @cached_property
     def laplacian(self) -> Laplacian:
+        if self._is_rough:
+            points, seed = self.features.dense, self._workspace.seed
+            with step("Building the graph"):
+                graph = build_graph(points, knn.build, {"k": ROUGH_K}, recall=ROUGH_RECALL, seed=seed)
+            return Laplacian(graph.weights)
         if self.stored and not self.graph_uses_labels:
             return Laplacian(self.stored.weights)
         return Laplacian(self._rebuilt(np.full(self._workspace.table.data.num_rows, UNLABELED)).weights)

@@ -5,6 +5,7 @@ import pytest
 from scipy.sparse import block_diag, csr_array
 from scipy.sparse.csgraph import connected_components
 
+import sslcli
 from sslcli import SslError, label, resources
 from sslcli.blend import blend, green
 from sslcli.blend.graph_only import learn_on_graph
@@ -14,6 +15,7 @@ from sslcli.confidence.expert import Expert
 from sslcli.graphs.views import smoothed_view
 from sslcli.numerics.laplace import laplacian
 from sslcli.numerics.laplace.laplacian import Laplacian
+from sslcli.workspace import table_inputs
 from tests.support import accuracy, blobs, frame_of, hide, task_of
 
 
@@ -101,3 +103,19 @@ def test_a_table_too_large_for_memory_is_refused_with_the_way_out(monkeypatch):
     monkeypatch.setattr(resources, "memory_limit", lambda: 100_000)
     with pytest.raises(SslError, match="--sample"):
         label(frame_of(points, hide(truth, 3)))
+
+
+def test_only_the_blend_makes_do_with_a_rough_graph(monkeypatch):
+    points, truth = blobs(rows=1500, columns=5, gap=4, classes=3)
+    frame, built = frame_of(points, hide(truth, 5)), []
+    usual, build_graph = label(frame), table_inputs.build_graph
+    monkeypatch.setattr(table_inputs, "MANY_ROWS", 1000)
+    monkeypatch.setattr(
+        table_inputs, "build_graph", lambda *a, **k: built.append(a[2]) or build_graph(*a, **k)
+    )
+    rough = label(frame)
+    assert built == [{"k": table_inputs.ROUGH_K}]
+    assert (rough["label_pseudo"] == usual["label_pseudo"]).mean() > 0.98
+    sslcli.propagate(frame, method="poisson")
+    label(sslcli.build_graph(frame))
+    assert len(built) == 1

@@ -48,6 +48,16 @@ def test_with_plenty_of_labels_one_run_scores_as_the_nested_runs_do(monkeypatch,
     assert once["accuracy"] == pytest.approx(nested["accuracy"], abs=leeway)
 
 
+def test_one_run_gives_the_tables_accuracy_that_label_gives():
+    points, truth = blobs(rows=6000, columns=4, gap=2)
+    codes = hide(truth, 900)
+    codes[np.flatnonzero(codes == 1)[200:]] = -1
+    frame = frame_of(points, codes)
+    expected = sslcli.summary(sslcli.label(frame))["labels"][0]["accuracy"]
+    assert not expected["fair_sample"]
+    assert sslcli.evaluate(frame, method="label")["accuracy"] == pytest.approx(expected["estimate"], abs=1e-3)
+
+
 def test_in_one_run_too_a_row_that_no_other_label_reaches_counts_as_wrong(monkeypatch):
     points, truth = blobs(rows=200, columns=3, gap=12)
     frame = frame_of(points, hide(truth, 80)).assign(id=range(200))

@@ -14,4 +14,4 @@ def build(space: Space, *, k: int = 10, weights: str = "rbf", sigma: float | Non
     neighbors = space.neighbors(k)
     lengths = either_way(directed_lengths(neighbors))
     details = {"k": neighbors.indices.shape[1], "weights": weights, "sigma": sigma}
-    return Graph(weighted(lengths, weights, sigma, neighbors.distances.max(axis=1, initial=0)), details)
+    return Graph(weighted(lengths, weights, sigma, neighbors.distances[:, -1]), details)

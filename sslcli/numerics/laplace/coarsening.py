@@ -7,6 +7,7 @@ from scipy.sparse import csr_array, vstack
 from scipy.sparse.csgraph import connected_components
 
 from sslcli.arrays import Floats, Ints, chunks
+from sslcli.numerics.sparse_rows import map_rows, rows_of
 from sslcli.resources import parallel_map
 
 _CHUNK_EDGES = 500_000
@@ -26,15 +27,21 @@ def membership(groups: Ints, values: Floats) -> csr_array:
 def contract(weights: csr_array, aggregates: Ints) -> csr_array:
     """Total weight between each pair of different aggregates."""
     count = int(aggregates.max()) + 1
-    to_coarse = csr_array(
-        (weights.data, aggregates[weights.indices], weights.indptr), shape=(len(aggregates), count)
-    )
     members = membership(aggregates, np.ones(len(aggregates), weights.dtype)).T.tocsr()
-    parts = chunks(count, count * _CHUNK_EDGES // max(weights.nnz, 1))
-    between = vstack(parallel_map(lambda part: members[part] @ to_coarse, parts), "csr")
-    between.data[between.indices == np.repeat(np.arange(count), np.diff(between.indptr))] = 0
-    between.eliminate_zeros()
-    return between
+
+    def contracted(part: slice) -> csr_array:
+        own = rows_of(members, part)
+        edges, size = weights[own.indices], own.nnz
+        to_coarse = csr_array((edges.data, aggregates.take(edges.indices), edges.indptr), (size, count))
+        run = (
+            csr_array((own.data, np.arange(size, dtype=np.int32), own.indptr), (own.shape[0], size))
+            @ to_coarse
+        )
+        run.data[run.indices == np.repeat(np.arange(part.start, part.stop), np.diff(run.indptr))] = 0
+        run.eliminate_zeros()
+        return run
+
+    return vstack(parallel_map(contracted, chunks(count, count * _CHUNK_EDGES // max(weights.nnz, 1))), "csr")
 
 
 def coarsen(weights: csr_array, most: int) -> list[CoarseGraph]:
@@ -53,13 +60,17 @@ def aggregates_of(hierarchy: list[CoarseGraph], rows: int) -> Ints:
 
 
 def _join_closest(weights: csr_array, sizes: Ints) -> Ints:
-    lengths = np.diff(weights.indptr)
-    linked = np.flatnonzero(lengths)
-    # Dividing by size stops a large group from swallowing all of its neighbors.
-    closeness = weights.data / sizes.astype(np.float32)[weights.indices]
-    starts = weights.indptr[linked]
-    best = np.flatnonzero(closeness == np.repeat(np.maximum.reduceat(closeness, starts), lengths[linked]))
-    partner = np.arange(len(sizes))
-    partner[linked] = weights.indices[best[np.searchsorted(best, starts)]]
+    divisors = sizes.astype(np.float32)
+
+    def partners(run: csr_array, rows: slice) -> Ints:
+        lengths = np.diff(run.indptr)
+        linked, partner = np.flatnonzero(lengths), np.arange(rows.start, rows.stop, dtype=np.int32)
+        # Dividing by size stops a large group from swallowing all of its neighbors.
+        closeness, starts = run.data / divisors.take(run.indices), run.indptr[linked]
+        best = np.flatnonzero(closeness == np.repeat(np.maximum.reduceat(closeness, starts), lengths[linked]))
+        partner[linked] = run.indices[best[np.searchsorted(best, starts)]]
+        return partner
+
+    partner = np.concatenate(map_rows(partners, weights))
     links = csr_array((np.ones(len(sizes)), partner, np.arange(len(sizes) + 1)), shape=weights.shape)
     return connected_components(links, directed=False)[1]

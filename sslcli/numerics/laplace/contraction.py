@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from sslcli.arrays import Floats, Ints, Rows
 from sslcli.numerics.laplace.coarsening import CoarseGraph, membership
 from sslcli.numerics.laplace.solver import Convergence, Solver
+from sslcli.numerics.sparse_rows import rows_of
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,11 @@ class Contraction:
 
     def walk(self, rows: Rows, aggregates: Ints | None = None, count: int | None = None) -> csr_array:
         """The chance that a step from each of `rows` ends in each aggregate, or of `count` given ones."""
-        edges, degrees = self.weights[rows], self.degrees[rows].astype(np.float32)
+        edges, degrees = rows_of(self.weights, rows), self.degrees[rows].astype(np.float32)
         chances = edges.data / np.repeat(degrees, np.diff(edges.indptr))
-        ends = (self.aggregates if aggregates is None else aggregates)[edges.indices]
+        ends = (self.aggregates if aggregates is None else aggregates).take(edges.indices)
         return csr_array((chances, ends, edges.indptr), shape=(len(degrees), count or self.size))
 
     def means(self, values: Floats) -> Floats:
         shares = 1 / np.bincount(self.aggregates).astype(values.dtype)
-        return membership(self.aggregates, shares[self.aggregates]).T @ values
+        return membership(self.aggregates, shares.take(self.aggregates)).T @ values

@@ -7,6 +7,7 @@ columns at once. The preconditioner is the diagonal plus an exact solve on the c
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
 from scipy.sparse import csr_array
 
 from sslcli.arrays import Floats, Ints, chunks
@@ -35,6 +36,12 @@ def degrees_of(weights: csr_array) -> Floats:
     if len(linked):
         degrees[linked] = np.add.reduceat(weights.data, weights.indptr[linked], dtype=np.float64)
     return degrees
+
+
+def _positive_inverse(matrix: Floats) -> Floats:
+    """By Cholesky's factor, in a third of the time. The matrix is diagonally dominant, so it has one."""
+    upper = dpotri(dpotrf(matrix)[0])[0]
+    return upper + np.triu(upper, 1).T
 
 
 class Solver:
@@ -66,7 +73,7 @@ class Solver:
         # The floor keeps rounding errors along a component's constant vector from being blown up.
         floor = max(10 * float(np.finfo(dtype).eps), 1e-9) * np.bincount(aggregates, diagonal)[kept]
         coarse = np.diag(coarse_diagonal + floor) - between[kept][:, kept].toarray()
-        self._coarse_inverse = np.linalg.inv(coarse)
+        self._coarse_inverse = _positive_inverse(coarse)
         self._to_rows = membership(aggregates, 1 / scale)[:, kept]
         self._to_coarse = self._to_rows.T.tocsr()
 

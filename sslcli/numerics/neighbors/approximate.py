@@ -23,7 +23,7 @@ _PROJECTION_RECALL = 0.982
 _RESIDUAL_COSINES = (0.5, 1.0)  # what a projection drops may be mostly noise, or vary smoothly
 _SPARE_CANDIDATES = 200
 _MOST_PROJECTED_K = 100
-_SAMPLE_ROWS = 1024  # half as many where they are wide
+_SAMPLE_ROWS = 1024  # half as many where they are wide, or the search is rough
 _MOST_BOUNDS = 1 << 24  # distances held at once
 
 
@@ -34,10 +34,13 @@ class _Projection(NamedTuple):
     attainable: Neighbors  # the best that the sample can get from its candidates
 
 
-def approximate_neighbors(points: Floats, k: int, rng: np.random.Generator) -> Neighbors | None:
-    """Neighbors with a recall of at least LEAST_RECALL on the sample, or None if it cannot be reached."""
+def approximate_neighbors(
+    points: Floats, k: int, rng: np.random.Generator, least_recall: float = LEAST_RECALL
+) -> Neighbors | None:
+    """Neighbors with a recall of at least `least_recall` on the sample, or None if it cannot be reached."""
     is_wide = points.shape[1] >= WIDE_COLUMNS and k <= _MOST_PROJECTED_K
-    sample = rng.choice(len(points), min(len(points), _SAMPLE_ROWS // (1 + is_wide)), replace=False)
+    size = _SAMPLE_ROWS // 2 if is_wide or least_recall < LEAST_RECALL else _SAMPLE_ROWS
+    sample = rng.choice(len(points), min(len(points), size), replace=False)
     # Products outside `parallel_map` are too small for more threads, which would only wait on each other.
     with step("Tuning the neighbor search"), threadpool_limits(1, "blas"):
         plan = _projected(points, k, sample, rng) if is_wide else None
@@ -51,10 +54,10 @@ def approximate_neighbors(points: Floats, k: int, rng: np.random.Generator) -> N
             join, truth = side_by_side(start, partial(probe, cells, k, sample))
             attainable = truth
         needs = _needs(join, sample, truth, attainable)
-    for aim in (LEAST_RECALL + _RECALL_MARGIN / len(sample) ** 0.5, 0.99):
+    for aim in (least_recall + _RECALL_MARGIN / len(sample) ** 0.5, 0.99):
         found = _ranked(points, cells, k, join, _reach(*needs, aim))
         checked = rank_rows(sample, points, found.indices[sample], k)
-        if (recall := float(_is_true(checked.distances, truth).mean())) >= LEAST_RECALL:
+        if (recall := float(_is_true(checked.distances, truth).mean())) >= least_recall:
             return found._replace(recall=recall)
         join = start()
     return None

@@ -15,7 +15,7 @@ from sslcli.numerics.sampling import priority_sample
 from sslcli.resources import parallel_map
 
 _LEAST_SAMPLE = 20_000
-_SAMPLE_PER_CENTER = 40
+_SAMPLE_PER_CENTER, _SEEDING_PER_CENTER = 40, 20
 _STEPS = 50
 
 
@@ -27,7 +27,10 @@ def fit_centers(points: Floats, count: int, seed: int) -> Floats:
         rows, threshold = priority_sample(mass, size, rng)
         points, mass = points[np.sort(rows)], np.full(size, threshold)
     sample = np.ascontiguousarray(points, np.float32)
-    return refine_centers(sample, sample[_spread_seeds(sample, mass, count, rng)], mass, _STEPS)
+    # Seeding reads its rows once for each center, and needs fewer of them than Lloyd's steps do.
+    some = slice(None, None, max(1, len(sample) // max(_LEAST_SAMPLE, _SEEDING_PER_CENTER * count)))
+    seeds = sample[some][_spread_seeds(sample[some], mass[some], count, rng)]
+    return refine_centers(sample, seeds, mass, _STEPS)
 
 
 def _spread_seeds(points: Floats, mass: Floats, count: int, rng: np.random.Generator) -> list[int]:

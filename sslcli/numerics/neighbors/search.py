@@ -4,7 +4,7 @@ import numpy as np
 
 from sslcli.arrays import Floats
 from sslcli.errors import SslError
-from sslcli.numerics.neighbors.approximate import approximate_neighbors
+from sslcli.numerics.neighbors.approximate import LEAST_RECALL, approximate_neighbors
 from sslcli.numerics.neighbors.exact import Neighbors, rank, rank_rows, scan
 from sslcli.numerics.neighbors.inverted_file import split_into_cells
 from sslcli.numerics.neighbors.probing import probe
@@ -17,7 +17,9 @@ _FEW_ROWS = 5000  # up to here cells do not pay for themselves
 _LARGEST_VALUE = 1e15  # sums of squares must stay within float32
 
 
-def nearest_neighbors(points: Floats, k: int, *, exact: bool = False, seed: int = 0) -> Neighbors:
+def nearest_neighbors(
+    points: Floats, k: int, *, exact: bool = False, recall: float = LEAST_RECALL, seed: int = 0
+) -> Neighbors:
     """Each row's k nearest other rows, or all of them where there are fewer."""
     points = searchable(points)
     rows, columns = points.shape
@@ -28,7 +30,7 @@ def nearest_neighbors(points: Floats, k: int, *, exact: bool = False, seed: int 
         return rank_rows(np.arange(rows), points, scan(points, points, k + 1), k)
     rng = np.random.default_rng(seed)
     is_quick = columns <= _FEW_COLUMNS or rows * rows * (columns + 16) <= _QUICK_PRODUCTS
-    if not (exact or is_quick) and (found := approximate_neighbors(points, k, rng)) is not None:
+    if not (exact or is_quick) and (found := approximate_neighbors(points, k, rng, recall)) is not None:
         return found
     return probe(split_into_cells(points, k + 1, rng), k)
 

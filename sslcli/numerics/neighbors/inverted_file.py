@@ -14,7 +14,7 @@ from sslcli.resources import parallel_map
 
 _LEAST_CELL_ROWS = 250
 # The number of cells over the root of the rows. It balances assigning rows against probing.
-_CELLS_PER_ROOT = 2.0
+_CELLS_PER_ROOT = 1.6
 _MOST_CELLS = 4096
 _SAMPLE_PER_CELL = 30
 _LLOYD_STEPS = 3

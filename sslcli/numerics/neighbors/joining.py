@@ -21,7 +21,7 @@ from sslcli.progress import step
 from sslcli.resources import parallel_map
 
 _VISITS_PER_TURN = 8  # for a row. What a turn finds is all held at once.
-_TASK_ROWS = 8192
+_TASK_ROWS = 16_384
 _BLOCK_VALUES = 4 * CACHED_VALUES
 
 
@@ -164,12 +164,19 @@ class Join:
             wanted = np.repeat(limits[None, first : task.start + run.stop], len(sources) + 1, axis=0)
             wanted[numbers.take(hosts[own]), travelers[own] - first] = -np.inf
             for part in chunks(len(homes), max(32, _BLOCK_VALUES // max(lifted[:, run].shape))):
-                batch = guests[cell][part]
+                batch, starts = guests[cell][part], numbers.take(homes[part]) * wanted.shape[1]
                 squared = self._lifted(batch, self._cells.centers[cell], as_query=True) @ lifted[:, run]
-                hits, here, there = where(squared < limits.take(batch)[:, None])
-                yield batch.take(here), there + first, squared.take(hits)
-                hits, here, there = where(squared < wanted.take(numbers.take(homes[part]), axis=0))
-                yield there + first, batch.take(here), squared.take(hits)
+                is_close = squared < limits.take(batch)[:, None]
+                is_close |= squared < limits[first : task.start + run.stop]
+                hits, here, there = where(is_close)
+                pairs = batch.take(here), there + first, squared.take(hits)
+                yield _below(limits.take(pairs[0]), *pairs)
+                yield _below(wanted.take(starts.take(here) + there), pairs[1], pairs[0], pairs[2])
+
+
+def _below(limits: Floats, rows: Ints, others: Ints, squared: Floats) -> _Pairs:
+    kept = (squared < limits).nonzero()[0]
+    return rows.take(kept), others.take(kept), squared.take(kept)
 
 
 def _among_least(squared: Floats, k: int, seed: int) -> Mask:

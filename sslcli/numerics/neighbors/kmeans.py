@@ -76,7 +76,7 @@ def assign(points: Floats, centers: Floats) -> Ints:
     def assign_part(part: slice) -> None:
         remaining = np.arange(part.start, part.stop)
         for origin, lifted_centers in zip(origins, targets, strict=True):
-            lifted = lift_queries(points[remaining], origin)
+            lifted = lift_queries(points.take(remaining, axis=0), origin)
             least = np.empty(len(remaining), origin.dtype)
             for rows in chunks(len(remaining), max(128, CACHED_VALUES // len(centers))):
                 squared = lifted[rows] @ lifted_centers

@@ -55,14 +55,15 @@ CHECKS = {
 def test_the_page_prints_what_it_shows(page, tmp_path):
     for step, printed in run(page.read_text(), tmp_path):
         hint = f"Run `python -m tests.manual.transcripts {page.relative_to(ROOT)}`. It now prints:\n{printed}"
-        assert not not_printed(step["shown"], printed), hint
+        assert not not_printed(step["shown"], printed, step["code"]), hint
     CHECKS[page.name](tmp_path)
 
 
-def test_other_figures_pass_and_other_words_do_not():
+def test_near_figures_pass_and_other_figures_or_words_do_not():
     shown = "kept 1,371 rows.\n...\n  bug   9%\n"
-    assert not_printed(shown, "kept 998 rows.\nA note.\n  bug  12.5%\n") == []
+    assert not_printed(shown, "kept 1,298 rows.\nA note.\n  bug  12.5%\n") == []
     assert not_printed(shown, "lost 1,371 rows.\n  bug   9%\n") == ["kept 1,371 rows."]
+    assert not_printed(shown, "kept 371 rows.\n  bug  19%\n") == ["kept 1,371 rows.", "  bug   9%"]
 
 
 def test_a_refresh_follows_new_figures_and_wording_and_leaves_out_the_rest():

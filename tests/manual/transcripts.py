@@ -6,8 +6,9 @@ console  A line after `$ ` runs in bash, and the lines below it are its output.
 python   All such blocks run in one process. A `text` block right after one is its output.
 make     The block is saved as Makefile.
 
-`...` stands for lines that are left out. Figures are not compared, since they differ between machines. To
-show all of a new command's output, leave it empty and run this module.
+`...` stands for lines that are left out. To show all of a new command's output, leave it empty and run this
+module. Figures get some leeway, since another processor rounds otherwise. It then also audits other rows, so
+of `certify` only the words are compared, and the tests check what it promises.
 """
 
 import difflib
@@ -26,6 +27,7 @@ COMMAND = re.compile(r"^\$ (?P<code>.*)\n(?P<shown>(?:(?!\$ |```).*\n)*)", re.MU
 CELL = re.compile(r"^```python\n(?P<code>[^`]*)```\n(?:\n```text\n(?P<shown>[^`]*)```\n)?", re.MULTILINE)
 MAKEFILE = re.compile(r"^```make\n([^`]*)```", re.MULTILINE)
 LEFT_OUT = "..."
+FIGURE = re.compile(r"\d+(?:[,.]\d+)*%?")
 
 
 def output_of(command, folder):
@@ -63,16 +65,28 @@ def run(text, folder):
 
 def shape(line):
     """The line without its figures and its alignment."""
-    return " ".join(re.sub(r"\d+([,.]\d+)*", "0", line).split())
+    return " ".join(FIGURE.sub(lambda figure: "0%" if "%" in figure[0] else "0", line).split())
 
 
 def lines_of(shown):
     return [line for line in shown.splitlines() if line != LEFT_OUT]
 
 
-def not_printed(shown, printed):
-    shapes = set(map(shape, printed.splitlines()))
-    return [line for line in lines_of(shown) if shape(line) not in shapes]
+def is_near(shown, printed):
+    low, high = sorted(float(figure.replace(",", "").rstrip("%")) for figure in (shown, printed))
+    if "%" in shown:
+        return high - low <= 5
+    return high <= 1.25 * low + (0.05 if "." in shown else 5)
+
+
+def not_printed(shown, printed, code=""):
+    def says_the_same(*both):
+        if shape(both[0]) != shape(both[1]):
+            return False
+        return "certify" in code or all(map(is_near, *map(FIGURE.findall, both)))
+
+    lines = printed.splitlines()
+    return [line for line in lines_of(shown) if not any(says_the_same(line, each) for each in lines)]
 
 
 def refreshed(shown, printed):

@@ -6,7 +6,7 @@ import pickle
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, count, islice, repeat
 from typing import IO, Any, TypeAlias
@@ -33,6 +33,7 @@ BARE = {b"sslcli.cells": b"bare"}
 _FIRST_RECORD, _NEXT_RECORD = (re.compile(rf"\s*{mark}(?:\s*\n([ \t]*)|\s*)(?=\{{)") for mark in (r"\[", ","))
 _DECODER = json.JSONDecoder()
 _TO_REPAIR = "Correct it, or fetch the file again if it was cut short."
+_HALF_A_CHARACTER = "a \\u escape is half of a character. Remove that escape."
 _TO_RECORDS = (
     "Give an array of objects, or one object on each line: `jq -c '.KEY[]'` takes them from under KEY."
 )
@@ -168,9 +169,9 @@ def _line_records(text: IO[str], name: str) -> Iterator[JsonRecord]:
             except ValueError as error:
                 if "recursion limit" in str(error):
                     raise SslError(f"{name}, line {number}: nested over 200 deep. Flatten it.") from None
+                if "hex escape" in str(error):
+                    raise SslError(f"{name}, line {number}: {_HALF_A_CHARACTER}") from None
                 values = None
-                with suppress(ValueError, RecursionError):
-                    _check_characters(json.loads(line), f"{name}, line {number}")
             if not isinstance(values, dict):
                 fix = _TO_RECORDS if line == "{" else _TO_REPAIR
                 raise SslError(f"{name}, line {number}: not a whole JSON object. {fix}")
@@ -201,9 +202,8 @@ def _array_records(text: str, name: str) -> Iterator[JsonRecord]:
 def _check_characters(values: dict[str, Any], place: str) -> None:
     try:
         json.dumps(values, ensure_ascii=False).encode()
-    except UnicodeEncodeError as error:
-        half = error.object[error.start]
-        raise SslError(f"{place}: {half!a} is half of a character. Remove that escape.") from None
+    except UnicodeEncodeError:
+        raise SslError(f"{place}: {_HALF_A_CHARACTER}") from None
 
 
 def _common_type(kind: pa.DataType, cells: pa.Array | None) -> pa.DataType | None:

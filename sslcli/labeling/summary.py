@@ -200,7 +200,7 @@ def confidence_bands(confidence: Floats, counts: Ints | None = None) -> list[Ban
 
 def _twin_notes(given: int, repeats: int) -> Iterator[str]:
     if repeats:
-        yield f"Many labeled rows are copies or near copies: {given:,} labels count as {given - repeats:,}."
+        yield f"Many labeled rows are much alike, or copies: {given:,} labels count as {given - repeats:,}."
 
 
 def _far_notes(groups: list[dict[str, Any]], noun: str) -> Iterator[str]:

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from sslcli.errors import SslError
@@ -54,6 +56,15 @@ def test_exact_search_matches_all_distances(shape, size):
     assert found.recall is None
     np.testing.assert_allclose(found.distances[rows], true_distances(points, rows, 7), rtol=1e-3)
     check_lists(points, found, rows)
+
+
+@pytest.mark.parametrize(("dimensions", "k", "least"), [(1, 20, 0.95), (2, 6, 0.85)], ids=["line", "sheet"])
+def test_the_neighbors_join_the_cells_where_own_cells_alone_give_the_recall(dimensions, k, least):
+    rng = np.random.default_rng(0)
+    points = (rng.random((8000, dimensions)) @ rng.standard_normal((dimensions, 8))).astype(np.float32)
+    indices = approximate_neighbors(points, k, rng, least).indices.ravel()
+    links = csr_array((np.ones(len(indices)), indices, np.arange(0, len(indices) + 1, k)), (8000, 8000))
+    assert connected_components(links, directed=False)[0] == 1
 
 
 def widened(points, noise):

@@ -19,6 +19,7 @@ from sslcli.resources import parallel_map, side_by_side
 
 LEAST_RECALL = 0.95
 _RECALL_MARGIN = 0.3  # about three times the standard deviation of a row's recall
+_BORDER_RECALL = 0.75  # of the neighbors in other cells
 _PROJECTION_RECALL = 0.982
 _RESIDUAL_COSINES = (0.5, 1.0)  # what a projection drops may be mostly noise, or vary smoothly
 _SPARE_CANDIDATES = 200
@@ -96,6 +97,15 @@ def _needs(join: Join, sample: Ints, truth: Neighbors, attainable: Neighbors) ->
 
 
 def _reach(shares: Floats, breadths: Ints, recall: float) -> Reach:
+    """On a curve or a sheet, own cells alone can give the recall, and the graph would end at each border."""
+    reach = _least_reach(shares, breadths, recall)
+    if not (is_across := (breadths > 1) & np.isfinite(shares)).any():
+        return reach
+    across = _least_reach(shares[is_across], breadths[is_across], _BORDER_RECALL)
+    return Reach(max(reach.share, across.share), max(reach.breadth, across.breadth))
+
+
+def _least_reach(shares: Floats, breadths: Ints, recall: float) -> Reach:
     # The breadth may lose a tenth of the misses that the recall allows.
     breadth = int(np.quantile(breadths, 1 - (1 - recall) / 10, method="higher"))
     share = np.quantile(np.where(breadths > breadth, np.inf, shares), recall, method="higher")

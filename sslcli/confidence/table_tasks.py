@@ -52,10 +52,12 @@ def classes_of(workspace: Workspace) -> Classes | None:
     return None if labels.tags else read_classes(workspace.table, labels, options)
 
 
-def outside_task(workspace: Workspace, classes: Classes, class_shares: str | None = None) -> Task | None:
+def outside_task(
+    workspace: Workspace, classes: Classes, class_shares: str | None = None, *, for_blend: bool = True
+) -> Task | None:
     """A task with evidence from outside the labels, if there is any. Its classes need have no label."""
     labels, votes = classes.labels, classes.votes
-    inputs: Inputs = TableInputs(workspace, for_blend=True)
+    inputs: Inputs = TableInputs(workspace, for_blend=for_blend)
     if votes and not (inputs.links is not None or workspace.feature_columns):
         inputs = VoteInputs(workspace, votes)
     if len(labels.names) < 2:
@@ -84,7 +86,7 @@ def labels_and_tasks(
         return list(
             zip(workspace.labels, tasks_for(workspace, class_shares, for_blend=for_blend), strict=True)
         )
-    if task := outside_task(workspace, classes, class_shares):
+    if task := outside_task(workspace, classes, class_shares, for_blend=for_blend):
         return [(classes.labels, task)]
     own = workspace.labels[0]
     if len(own.names) < 2:

@@ -33,6 +33,8 @@ from sslcli.workspace.workspace import Workspace
 # The blend solves a large table's graph on groups of rows, which a rough graph joins just as well. A single
 # method needs the default, since it leaves blank the rows that no edge reaches.
 ROUGH_K, ROUGH_RECALL = 6, 0.85
+# Near copies use up so few neighbors on each other, and then the graph falls into fragments.
+_FRAGMENT_ROWS, _MOST_IN_FRAGMENTS = 100, 0.001
 _KEPT_GRAPHS = 6  # label-built graphs held in memory: one for each of five folds, and one for all labels
 
 
@@ -60,7 +62,7 @@ class TableInputs(Inputs):
         built = workspace.last_stage("build-graph")
         self._stage = built or Stage("build-graph", None, {"seed": workspace.seed})
         is_default = not (builder or built or self._has_stored)
-        self._is_rough = for_blend and is_default and workspace.table.data.num_rows > MANY_ROWS
+        self._may_be_rough = for_blend and is_default and workspace.table.data.num_rows > MANY_ROWS
         self.graph_uses_labels = (
             builder.name if builder else (self.info or self._stage).method
         ) in USING_LABELS
@@ -164,13 +166,19 @@ class TableInputs(Inputs):
             return graph
         return with_links(stored.links, graph, stored.details["blend"])
 
+    def _rough(self) -> Laplacian | None:
+        """None if it does not hold together."""
+        points, seed = self.features.dense, self._workspace.seed
+        with step("Building the graph"):
+            graph = build_graph(points, knn.build, {"k": ROUGH_K}, recall=ROUGH_RECALL, seed=seed)
+        rough = Laplacian(graph.weights)
+        sizes = np.bincount(rough.components)
+        return rough if sizes[sizes < _FRAGMENT_ROWS].sum() <= _MOST_IN_FRAGMENTS * rough.size else None
+
     @cached_property
     def laplacian(self) -> Laplacian:
-        if self._is_rough:
-            points, seed = self.features.dense, self._workspace.seed
-            with step("Building the graph"):
-                graph = build_graph(points, knn.build, {"k": ROUGH_K}, recall=ROUGH_RECALL, seed=seed)
-            return Laplacian(graph.weights)
+        if self._may_be_rough and (rough := self._rough()):
+            return rough
         if self.stored and not self.graph_uses_labels:
             return Laplacian(self.stored.weights)
         return Laplacian(self._rebuilt(np.full(self._workspace.table.data.num_rows, UNLABELED)).weights)

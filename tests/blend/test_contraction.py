@@ -118,4 +118,16 @@ def test_only_the_blend_makes_do_with_a_rough_graph(monkeypatch):
     assert (rough["label_pseudo"] == usual["label_pseudo"]).mean() > 0.98
     sslcli.propagate(frame, method="poisson")
     label(sslcli.build_graph(frame))
+    guessed = frame.assign(guess=np.array(list("abc"))[truth])
+    sslcli.evaluate(guessed, method="poisson", guess="guess")
     assert len(built) == 1
+
+
+def test_near_copies_that_break_up_a_rough_graph_get_the_default_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    points, truth = blobs(rows=400, columns=3, gap=4, classes=3)
+    points = points.repeat(4, axis=0) + rng.normal(0, 0.01, (1600, 3))
+    frame = frame_of(points, hide(truth.repeat(4), 5))
+    usual = label(frame)
+    monkeypatch.setattr(table_inputs, "MANY_ROWS", 1000)
+    assert label(frame).equals(usual)

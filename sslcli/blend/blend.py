@@ -5,6 +5,7 @@ Blending beats picking one, since a few held-out labels cannot tell the best fro
 
 from sslcli.blend.experts import fit_experts
 from sslcli.blend.explanation import explained
+from sslcli.blend.fragments import with_fragments_joined
 from sslcli.blend.graph_only import learn_on_graph
 from sslcli.blend.pilot import promising_experts
 from sslcli.confidence.copy_votes import copy_votes
@@ -27,10 +28,11 @@ def learn(task: Task) -> Inference:
 def _from_labels(task: Task) -> Inference:
     if not task.has_features:
         return learn_on_graph(task)
-    experts = fit_experts(task, table=promising_experts(task))
+    joined = with_fragments_joined(task)
+    experts = fit_experts(joined, table=promising_experts(joined))
     with step("Weighing the methods"):
         adjustments = [find(task) for find in ADJUSTMENTS]
-        inference = with_convergence(task, infer(task, list(experts.values()), adjustments))
+        inference = with_convergence(joined, infer(task, list(experts.values()), adjustments))
     if task.tested is not None:
         return inference  # a trial has no summary to explain itself in
     return explained(task, experts, adjustments, inference).noting(adjustments)

@@ -12,7 +12,7 @@ from sslcli.confidence.task import Task
 from sslcli.given import Given
 from sslcli.numerics.neighbors.kmeans import assign
 from sslcli.progress import step
-from sslcli.workspace.inputs import PartInputs
+from sslcli.workspace.inputs import DerivedInputs
 
 COSTLY_SCORES = 5_000_000  # rows times classes
 PILOT_CLASSES = 24
@@ -66,5 +66,5 @@ def pilot_task(task: Task) -> Task | None:
     rows = np.setdiff1d(task.sample(ROWS_PER_CLASS * given.class_count), given.rows)
     rows = rows[np.isin(given.classes[assign(points[rows], points[given.rows])], chosen)]
     rows = np.union1d(rows[task.is_open[rows]], given.rows[np.isin(given.classes, chosen)])
-    inputs = PartInputs(task.inputs, rows, task.seed)
+    inputs = DerivedInputs(task.inputs, task.features.take(rows), seed=task.seed)
     return Task(Given.of_present_classes(given.codes[rows])[0], inputs, task.seed)

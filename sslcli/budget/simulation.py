@@ -10,7 +10,7 @@ from sslcli.blend.blend import learn
 from sslcli.budget.selection import select_rows
 from sslcli.confidence.task import SideInputs, Task
 from sslcli.progress import step
-from sslcli.workspace.inputs import PartInputs
+from sslcli.workspace.inputs import DerivedInputs
 
 DRAWS = 3
 MOST_ROWS = 20_000
@@ -32,7 +32,8 @@ def sampled(task: Task, budget: int) -> Task:
     if task.size <= size or task.links is not None:
         return task
     rows = task.sample(size)
-    inputs, outside = PartInputs(task.inputs, rows, task.seed), task.outside and task.outside.take(rows)
+    inputs = DerivedInputs(task.inputs, task.features.take(rows), seed=task.seed)
+    outside = task.outside and task.outside.take(rows)
     return Task(task.given.take(rows), inputs, task.seed, SideInputs(task.side.class_names), outside=outside)
 
 

@@ -67,11 +67,13 @@ class Inputs:
         return np.random.default_rng(2**40).permutation(size)
 
 
-class PartInputs(Inputs):
-    """Some of the rows, on a graph of their own."""
+class DerivedInputs(Inputs):
+    """Some or all of a table's rows, on a graph of their own."""
 
-    def __init__(self, whole: Inputs, rows: Ints, seed: int) -> None:
-        super().__init__(whole.features.take(rows), seed=seed)
+    def __init__(
+        self, whole: Inputs, features: Features, laplacian: Laplacian | None = None, seed: int = 0
+    ) -> None:
+        super().__init__(features, laplacian, seed=seed)
         self._whole = whole
 
     def class_points(self, names: tuple[str, ...]) -> Floats | None:

@@ -12,6 +12,7 @@ from sslcli.errors import SslError
 from sslcli.features.blanks import StandIn, blank_cells, fit_stand_in
 from sslcli.features.codes import CellCoder, CodeBlock, fit_codes, is_blank
 from sslcli.features.matrices import Features
+from sslcli.features.ordering import variance_ranks
 from sslcli.features.tabular import TabularBlock, TabularRows, fit_tabular
 from sslcli.features.use import ColumnUse, folded
 from sslcli.features.values import Values, read_columns
@@ -22,7 +23,7 @@ MAX_DIMS = 256
 TEXT_DIMS = 128
 RICH_WEIGHT = 2.0  # the variance of a long text or an embedding, over that of all plain columns
 CODE_SHARE = 0.75  # of the variance of a text that has both words and codes
-_SAMPLE_ROWS = 20_000
+SAMPLE_ROWS = 20_000
 _MAX_COLUMNWISE_CELLS = 150_000_000
 
 
@@ -58,10 +59,6 @@ def unread_by(encoder: object, table: Table) -> dict[str, Mask]:
     return _unread(encoder, values, {name: coders[name].codes(each, table) for name, each in values.items()})
 
 
-def fit_encoder(table: Table, uses: Sequence[ColumnUse], seed: int, *, fills: bool = True) -> Encoder:
-    return encode(table, uses, seed, fills=fills)[0]
-
-
 def encode(
     table: Table,
     uses: Sequence[ColumnUse],
@@ -70,7 +67,7 @@ def encode(
     *,
     fills: bool = True,
 ) -> tuple[Encoder, Features]:
-    """Fit an encoder and apply it to the same table. Without `fills`, gaps and blanks are as in format 1.
+    """Fit an encoder and apply it to the table. Without `fills`, gaps, blanks and ties are as in format 1.
 
     `coders` has the pretrained model of each column that has one. Pictures without one are left out.
     """
@@ -100,7 +97,7 @@ def encode(
     codes = {use.name: coders[use.name].codes(values[use.name], table) for use in used if use.name in coders}
     coded = tuple(fit_codes(name, coders[name], each, seed) for name, each in codes.items())
     parts += [block.dense(codes[block.column]) for block in coded]
-    encoder = _balance(used, tabular, tuple(texts), coded, parts, seed)
+    encoder = _balance(used, tabular, tuple(texts), coded, parts, seed, fills)
     dense = _joined(encoder, parts)
     if fills and len(parts) > 1:
         encoder = replace(encoder, stand_ins=_fit_stand_ins(encoder, values, codes, dense, seed))
@@ -111,7 +108,7 @@ def _fit_stand_ins(
     encoder: Encoder, values: Mapping[str, Values], codes: Mapping[str, Floats], dense: Floats, seed: int
 ) -> tuple[tuple[ColumnUse, StandIn], ...]:
     owners = _owners(encoder)
-    rows, block_of = sample_rows(len(dense), _SAMPLE_ROWS, seed), _block_of(encoder)[encoder.order]
+    rows, block_of = sample_rows(len(dense), SAMPLE_ROWS, seed), _block_of(encoder)[encoder.order]
     sample, found = dense[rows], []
     for use in filter(None, dict.fromkeys(owners)):
         blocks = [at for at, owner in enumerate(owners) if owner is use]
@@ -140,9 +137,10 @@ def _balance(
     coded: tuple[CodeBlock, ...],
     parts: list[Floats],
     seed: int,
+    settles_ties: bool,
 ) -> Encoder:
     row_count = len(parts[0])
-    rows = sample_rows(row_count, _SAMPLE_ROWS, seed)
+    rows = sample_rows(row_count, SAMPLE_ROWS, seed)
     variances = [part[rows].var(axis=0, dtype=np.float64) for part in parts]
     totals = np.array([variance.sum() for variance in variances])
     weights = np.sqrt(
@@ -153,7 +151,7 @@ def _balance(
     is_reduced = any(block.reduction is not None for block in tabular)
     order = np.arange(len(weighed))
     if is_reduced or texts or coded or len(order) > MAX_DIMS:
-        order = np.argsort(-weighed, kind="stable")[:MAX_DIMS]
+        order = np.argsort(variance_ranks(weighed) if settles_ties else -weighed, kind="stable")[:MAX_DIMS]
     total = weighed[order].sum()
     shares = np.bincount(block_of[order], weighed[order], len(parts)) / (total or 1)
     kinds: dict[str, float] = {}

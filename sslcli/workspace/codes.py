@@ -4,6 +4,7 @@ import base64
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -25,9 +26,10 @@ from sslcli.embeddings.embedding import (
 )
 from sslcli.embeddings.sentence_model import ENGLISH, SENTENCE_MODELS
 from sslcli.embeddings.storage import EmbeddingInfo
+from sslcli.embeddings.stored_order import reordered
 from sslcli.errors import SslError
 from sslcli.features.codes import CellCoder
-from sslcli.features.encoder import Encoder, encode, fit_encoder
+from sslcli.features.encoder import Encoder, encode
 from sslcli.features.matrices import Features
 from sslcli.features.spellings import plain, strings
 from sslcli.features.use import ColumnUse, folded
@@ -38,6 +40,7 @@ from sslcli.registry.embeddings import SENTENCE
 # Settings that mean the codes cannot be learned again: they came from a file, and a recipe names none.
 FROM_FILES = {"source": "was learned from --source", "folder": "came from a model in a folder"}
 MOST_STATE_BYTES = 48_000_000  # Parquet's readers refuse much more metadata
+_CHECKED_ROWS = 100
 
 LoadCoders: TypeAlias = Callable[[], Mapping[str, CellCoder]]
 
@@ -170,13 +173,15 @@ def _restored(holder: Table, info: EmbeddingInfo, codes: Floats) -> Embedding:
         state = unpack(base64.b64decode(text))
         if isinstance(state, Embedding):
             return state
-        # A state that does not say how its encoder was fitted comes from one that filled no gaps.
         uses, coder, *how = state
-        encoder = fit_encoder(holder, uses, info.settings["seed"], fills=how == [{"fills": True}])
-        embedding = LearnedEmbedding(encoder, coder)
-        again = embedding.codes(replace(holder, data=holder.data[:100]))
-        if np.abs(again - codes[:100]).max() <= 1e-2 * np.abs(codes).max():
-            return embedding
+        seed, is_format_1 = info.settings["seed"], not how
+        encoder, features = encode(holder, uses, seed, fills=not is_format_1)
+        fitted, first = LearnedEmbedding(encoder, coder), codes[:_CHECKED_ROWS]
+        others = reordered(fitted, features.dense, first, seed) if is_format_1 else ()
+        for embedding in chain([fitted], others):
+            again = embedding.codes(replace(holder, data=holder.data[:_CHECKED_ROWS]))
+            if np.abs(again - first).max() <= 1e-2 * np.abs(codes).max():
+                return embedding
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise EmbeddingInfo.damaged(holder.name, "what it learned cannot be read") from error
     raise EmbeddingInfo.damaged(holder.name, "its columns no longer give the same codes")

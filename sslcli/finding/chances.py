@@ -21,8 +21,9 @@ LEVELS = (np.arange(100) + 0.5) / 100  # the quantiles that stand for the rows' 
 TAIL = 0.025  # of the posterior, on each side of the range
 # The priors: a class of a fifteenth, give or take a factor of four, and log odds for each standard deviation.
 SHARE_MEAN, SHARE_SPREAD = -2.7, 1.4
-SLOPE, SLOPE_SPREAD = 1.4, 0.7
-MOST_HIDDEN = 0.2  # of the class, in the floor
+SLOPE, SLOPE_SPREAD = 1.4, 0.9
+# The most of the class that lies in the floor. The power keeps it mostly near none, so that a search can end.
+MOST_HIDDEN, HIDDEN_POWER = 0.2, 6
 SEARCHED = 2.5  # standard errors by which the other classes' labels score above the open rows
 TAKEN, TOP_ROWS = 0.5, 5  # or the part of the best-scored rows that has labels; and the fewest such rows
 FRONTIER = 0.15  # the part of a search's misses, lowest first, that is taken to lie outside of it
@@ -119,7 +120,7 @@ class _Curves:
         mean, spread = (SHARE_MEAN, SHARE_SPREAD) if share is None else (logit(share), 0.02)
         shares = expit(rng.normal(mean, spread, (CURVES, 1)))
         slopes = rng.lognormal(np.log(SLOPE), SLOPE_SPREAD, (CURVES, 1))
-        floors = shares * MOST_HIDDEN * rng.random((CURVES, 1)) ** 2
+        floors = shares * MOST_HIDDEN * rng.random((CURVES, 1)) ** HIDDEN_POWER
         wanted = logit((shares - floors) / (1 - floors))
         # Bisection, for the intercept that gives the share.
         intercepts, reach = wanted.copy(), slopes * np.abs(typical).max()

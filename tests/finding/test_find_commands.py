@@ -97,8 +97,9 @@ def test_every_unlabeled_cluster_is_asked_about_despite_a_column_of_noise():
     assert sorted(groups[sslcli.select(frame_of(points, codes), budget=5).index]) == [2, 3, 4, 5, 6]
 
 
-def test_after_a_search_label_marks_few_rows_and_its_range_holds():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", [0, 2, 3, 9, 14])  # these leave one row of the class or none
+def test_after_a_search_label_marks_few_rows_and_its_range_holds(seed):
+    rng = np.random.default_rng(seed)
     is_rare = np.arange(1000) < 60
     frame = pd.DataFrame(rng.standard_normal((1000, 4)) + 2 * is_rare[:, None]).add_prefix("x")
     truth = pd.Series(np.where(is_rare, "rare", "usual"))

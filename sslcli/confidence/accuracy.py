@@ -15,7 +15,7 @@ from sslcli.confidence.inference import Inference
 from sslcli.confidence.random_sample import RandomSample
 from sslcli.confidence.shift import Shift
 from sslcli.confidence.task import Task
-from sslcli.numerics.intervals import wilson_interval
+from sslcli.numerics.intervals import prediction_interval, wilson_interval
 
 Basis: TypeAlias = Literal["random labels", "labels by class", "random sample"]
 
@@ -141,10 +141,8 @@ def as_random(task: Task, inference: Inference) -> Estimate:
     """The estimate if the labels are a random sample of the table."""
     is_right = inference.held_out.argmax(axis=1) == task.held_out_classes
     untested = task.given.counts[_untestable(task)].sum() * len(is_right) / len(task.given.rows)
-    # The open rows' own accuracy is a draw too. Very few of them stand for more rows of their kind.
-    part = 1 / (REFITTING + len(is_right) / max(int(task.is_open.sum()), 3 * len(is_right), 1))
-    right, tested = part * is_right.sum(), part * len(is_right)
-    return _from_counts(right, tested, part * untested, len(is_right), "random labels")
+    right, tested = is_right.sum() / REFITTING, len(is_right) / REFITTING
+    return from_counts(task, right, tested, untested / REFITTING, len(is_right), "random labels")
 
 
 def _untestable(task: Task) -> Mask:
@@ -153,9 +151,15 @@ def _untestable(task: Task) -> Mask:
     return (counts < 2) & (np.bincount(task.held_out_classes, minlength=len(counts)) == 0)
 
 
-def _from_counts(right: float, tested: float, untested: float, labels: int, basis: Basis) -> Estimate:
+def from_counts(
+    task: Task, right: float, tested: float, untested: float, labels: int, basis: Basis
+) -> Estimate:
     """Untested labels may all have been missed. A class's only label stands for rows of classes with none."""
-    low, high = wilson_interval(right, tested + untested)[0], wilson_interval(right, tested)[1]
+    rows = int(np.count_nonzero(task.is_open))
+    low, high = (
+        prediction_interval(right, tested + untested, rows)[0],
+        prediction_interval(right, tested, rows)[1],
+    )
     return Estimate(float(right / (tested + untested / 2)), float(low), float(high), labels, basis)
 
 
@@ -172,7 +176,7 @@ def _by_class(task: Task, is_right: Mask, shift: Shift) -> Estimate:
     worth = min(smoothed * (1 - smoothed) / variance, 1 / np.sum(np.square(shares.mean) / (tested + 1)))
     worth /= REFITTING
     accuracy = min(1.0, float(shares.mean @ np.where(tested, found / np.maximum(tested, 1), recall)))
-    return Estimate(accuracy, *wilson_interval(accuracy * worth, worth), len(is_right), "labels by class")
+    return from_counts(task, accuracy * worth, worth, 0, len(is_right), "labels by class")
 
 
 def _from_sample(
@@ -193,10 +197,12 @@ def _from_sample(
         worth = min(CHOSEN_WORTH * others, MOST_CHOSEN_WORTH)
         # Whoever skipped rows of the sample skipped chosen ones too, which may have been the method's errors.
         untested += worth * sample.skipped / max(tested, 1)
-        return _from_counts(right + worth * prior, tested + worth, untested, len(is_right), "random sample")
+        return from_counts(
+            task, right + worth * prior, tested + worth, untested, len(is_right), "random sample"
+        )
     if tested < LEAST_SAMPLE and not trusts_others:
         return None
-    return _from_counts(right, tested, untested, tested, "random sample") if tested else None
+    return from_counts(task, right, tested, untested, tested, "random sample") if tested else None
 
 
 def _as_if_typical(right: float, sample: Floats, typical: Floats) -> float:

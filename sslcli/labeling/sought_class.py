@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
-from sslcli.confidence.accuracy import LEAST_SAMPLE, Estimate, NoEstimate, as_random
+from sslcli.confidence.accuracy import LEAST_SAMPLE, Estimate, NoEstimate, as_random, from_counts
 from sslcli.confidence.claims import UNCHECKED_CEILING, Claims, run_method
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.random_sample import random_sample
@@ -15,7 +15,6 @@ from sslcli.finding.chances import chances_of, standardized
 from sslcli.finding.marking import Marking, best_threshold, marked_only
 from sslcli.finding.ranking import rank_rows
 from sslcli.finding.remaining import remaining, remaining_note
-from sslcli.numerics.intervals import wilson_interval
 from sslcli.progress import step
 
 
@@ -103,6 +102,4 @@ def _accuracy(claims: Claims, marks: Inference, is_sample: bool) -> Estimate | N
     is_right = (marks.held_out.argmax(axis=1) == task.held_out_classes)[is_random]
     if len(is_right) < LEAST_SAMPLE:
         return NoEstimate("the labeled rows are no random sample")
-    right, tested = int(is_right.sum()), len(is_right)
-    low, high = wilson_interval(right, tested + sample.skipped)[0], wilson_interval(right, tested)[1]
-    return Estimate(right / tested, low, high, tested, "random sample")
+    return from_counts(task, is_right.sum(), len(is_right), sample.skipped, len(is_right), "random sample")

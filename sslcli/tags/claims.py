@@ -7,13 +7,12 @@ from typing import cast
 import numpy as np
 
 from sslcli.arrays import Floats, Mask
-from sslcli.confidence.accuracy import LEAST_SAMPLE, NOT_RANDOM, Estimate, NoEstimate
+from sslcli.confidence.accuracy import LEAST_SAMPLE, NOT_RANDOM, Basis, Estimate, NoEstimate, from_counts
 from sslcli.confidence.claims import LEAST_COMPARED_ROWS, UNCHECKED_CEILING
 from sslcli.confidence.inference import Inference
 from sslcli.confidence.random_sample import RandomSample, random_sample
 from sslcli.confidence.shift import Shift, quantiles_in
 from sslcli.confidence.twins import with_twins_grouped
-from sslcli.numerics.intervals import wilson_interval
 from sslcli.tags.grading import TagGrades, grade_tags
 from sslcli.tags.tagger import Tagger, fit_tagger
 from sslcli.tags.task import TagTask
@@ -58,11 +57,10 @@ def run_tags(learn: Callable[[TagTask], Inference], task: TagTask) -> TagClaims:
         )
     truth, chosen = task.held_out_tags[fair], tagger.chosen(inference.held_out[fair])
     right, tested = int((truth == chosen).all(axis=1).sum()), len(truth)
-    low, high = wilson_interval(right, tested + sample.skipped)[0], wilson_interval(right, tested)[1]
-    estimate = Estimate(
-        right / tested, low, high, tested, "random sample" if sample.length else "random labels"
-    )
-    return TagClaims(task, inference, tagger, estimate, grade_tags(truth, chosen), fair)
+    basis: Basis = "random sample" if sample.length else "random labels"
+    estimate = from_counts(task, right, tested, sample.skipped, tested, basis)
+    grades = grade_tags(truth, chosen, int(np.count_nonzero(task.is_open)))
+    return TagClaims(task, inference, tagger, estimate, grades, fair)
 
 
 def tagger_for(task: TagTask, inference: Inference) -> Tagger:

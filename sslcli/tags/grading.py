@@ -1,12 +1,13 @@
 """How good some rows' tags are, given their true ones, with 95% intervals."""
 
+from math import ceil
 from typing import TypedDict
 
 import numpy as np
 
 from sslcli.arrays import Floats, Ints, Mask
 from sslcli.confidence.grading import BINS
-from sslcli.numerics.intervals import wilson_interval
+from sslcli.numerics.intervals import prediction_interval
 
 
 class Figure(TypedDict):
@@ -23,12 +24,17 @@ class TagGrades(TypedDict):
     f1: Figure | None
 
 
-def grade_tags(truth: Mask, chosen: Mask) -> TagGrades:
+def grade_tags(truth: Mask, chosen: Mask, further: int = 0) -> TagGrades:
+    """With `further`, the intervals are for so many new rows."""
     hits, given, true = (each.sum(axis=1) for each in (truth & chosen, chosen, truth))
-    return {"precision": ratio(hits, given), "recall": ratio(hits, true), "f1": ratio(2 * hits, given + true)}
+    return {
+        "precision": ratio(hits, given, further),
+        "recall": ratio(hits, true, further),
+        "f1": ratio(2 * hits, given + true, further),
+    }
 
 
-def ratio(parts: Ints, wholes: Ints) -> Figure | None:
+def ratio(parts: Ints, wholes: Ints, further: int = 0) -> Figure | None:
     """Of their sums over a sample of rows.
 
     A row's tags tend to be right or wrong together. So the interval is Wilson's for as many trials as would
@@ -39,7 +45,7 @@ def ratio(parts: Ints, wholes: Ints) -> Figure | None:
     share, trials = float(parts.sum() / total), float(np.count_nonzero(wholes))
     if variance := float(np.square(parts - share * wholes).sum() / total**2):
         trials = min(trials, share * (1 - share) / variance)
-    low, high = wilson_interval(share * trials, trials)
+    low, high = prediction_interval(share * trials, trials, ceil(further * trials / len(wholes)))
     return {"estimate": round(share, 4), "low": round(low, 4), "high": round(high, 4)}
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
-from scipy.stats import binomtest, dirichlet_multinomial
+from scipy.stats import binom, binomtest, dirichlet_multinomial
 
 from sslcli.confidence import stacking
 from sslcli.confidence.calibration import Calibrator
@@ -10,7 +10,7 @@ from sslcli.confidence.expert import Expert
 from sslcli.confidence.folds import make_folds
 from sslcli.confidence.shares import reestimated
 from sslcli.given import Given, estimate_shares
-from sslcli.numerics.intervals import wilson_interval
+from sslcli.numerics.intervals import prediction_interval, wilson_interval
 from tests.support import hide
 
 
@@ -156,6 +156,15 @@ def test_the_interval_matches_scipys(right, total):
     assert wilson_interval(right, total) == pytest.approx(
         tuple(binomtest(right, total).proportion_ci(method="wilson"))
     )
+
+
+@pytest.mark.parametrize("share", [0.5, 0.8, 0.97, 0.999])
+@pytest.mark.parametrize(("total", "further"), [(30, 1), (30, 2000), (100, 100), (900, 10), (900, 300)])
+def test_a_prediction_interval_covers_the_share_of_new_trials(total, further, share):
+    ends = np.array([prediction_interval(right, total, further) for right in range(total + 1)])
+    low, high = np.round(ends * further).T
+    inside = binom.cdf(high, further, share) - binom.cdf(low - 1, further, share)
+    assert binom.pmf(np.arange(total + 1), total, share) @ inside >= 0.94
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -38,13 +38,21 @@ def claimed(points, truth, chances, rows):
 def test_random_labels_get_a_score_interval_and_keep_their_confidence():
     points, truth, chances = two_gaussians(0, 0.5)
     claims, _ = claimed(points, truth, chances, np.arange(101))
-    found, ends = (
-        np.mean(chances[:101].argmax(axis=1) == truth[:101]),
-        np.array(astuple(claims.accuracy)[1:3]),
-    )
-    variance = ends * (1 - ends) * (1.3 / 101 + 1 / (len(truth) - 101))
-    assert (ends - found) / np.sqrt(variance) == pytest.approx([-1.96, 1.96], abs=1e-3)
+    found, rows = np.mean(chances[:101].argmax(axis=1) == truth[:101]), len(truth) - 101
+    shares = np.arange(1, rows) / rows
+    passing = shares[np.abs(shares - found) <= 1.96 * np.sqrt(shares * (1 - shares) * (1.3 / 101 + 1 / rows))]
+    assert astuple(claims.accuracy)[1:3] == pytest.approx((passing[0] - 1 / rows, passing[-1] + 1 / rows))
     assert np.array_equal(claims.inference.probabilities, chances)
+
+
+@pytest.mark.parametrize("open_rows", [5, 40, 150])
+def test_the_interval_holds_on_fewer_rows_than_there_are_labels(open_rows):
+    held = []
+    for seed in range(30):
+        claims, real = claimed(*two_gaussians(seed, 0.5, rows=600), np.arange(open_rows, 600))
+        if isinstance(claims.accuracy, Estimate):
+            held.append(claims.accuracy.low <= real <= claims.accuracy.high)
+    assert sum(held) >= 27
 
 
 @pytest.mark.parametrize("counts", [None, (20, 20), (10, 60)])
